@@ -1,0 +1,35 @@
+"""QTAIM charges, localization and delocalization indices along molecular dynamics runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from aimtraj.errors import AimtrajError, AimtrajWarning
+
+if TYPE_CHECKING:
+    from aimtraj.results import Prediction as Prediction
+    from aimtraj.results import Results as Results
+
+# Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
+_HOMES = {
+    "Flag": "system.records",
+    "Prediction": "results",
+    "Results": "results",
+}
+_MODULES: tuple[str, ...] = ()
+
+__all__ = ["AimtrajError", "AimtrajWarning", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"aimtraj.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("aimtraj")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aimtraj' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"aimtraj.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES])

@@ -1,0 +1,1 @@
+"""What is simulated: elements, boxes, molecules and their charges."""

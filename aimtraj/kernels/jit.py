@@ -1,0 +1,45 @@
+"""How every kernel is compiled: serial, free of the GIL, and cached where a folder is writable."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from zlib import crc32
+
+import numba
+
+# Fused multiply-adds, but no licence to assume that NaN never occurs.
+OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy"}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on its first call."""
+    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # read-only install and home: compile in each process
+        compiled.enable_caching()
+        # numba watches only the kernel's own file, and would keep stale code from the files that it calls into.
+        compiled._cache._cache_file._source_stamp = sorted(map(_checksum, _sources(function.__module__, set())))
+    return compiled
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a small function that only kernels call, into its callers."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def _sources(module: str, found: set[str]) -> set[str]:
+    """This package's modules that `module` draws on, itself included."""
+    found.add(module)
+    for value in list(vars(sys.modules[module]).values()):
+        name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+        if isinstance(name, str) and name.startswith("aimtraj.") and name not in found:
+            _sources(name, found)
+    return found
+
+
+@cache
+def _checksum(module: str) -> int:
+    return crc32(Path(str(sys.modules[module].__file__)).read_bytes())
