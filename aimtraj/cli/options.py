@@ -1,0 +1,92 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from aimtraj.errors import AimtrajError
+
+ResultFile = Annotated[
+    Path, Argument(metavar="RESULT.h5", help="A result of `aimtraj run`, the analysis or the reporter.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no summary.")]
+
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        "-m",
+        help="A model file, an NNAIMGUI or SchNet4AIM model folder, or eem:NAME. Default: the bundled model.",
+    ),
+]
+Equilibration = Annotated[
+    str | None, Option("--equilibration", metavar="SCHEME", help="A charge equilibration scheme, by name or as 1-13.")
+]
+Scope = Annotated[
+    str | None, Option("--scope", metavar="system|molecule", help="What the equilibration scheme acts on.")
+]
+Raw = Annotated[bool, Option("--raw", help="Give the model's own output, untouched.")]
+Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the model runs.")]
+Threads = Annotated[int | None, Option("--threads", min=1, help="Threads to use. Default: every core allowed.")]
+
+Charge = Annotated[
+    list[str] | None,
+    Option(
+        "--charge",
+        metavar="Q | SEL=Q",
+        help="The total charge, or the charge of each molecule in a selection (repeatable). "
+        "Default: from the topology, else from valences.",
+    ),
+]
+Elements = Annotated[
+    list[str] | None,
+    Option(
+        "--element",
+        "--elements",
+        metavar="KEY=SYMBOL",
+        help="The element of an atom name, type or selection, as in 1=O,2=H; X drops a site. Repeatable.",
+    ),
+]
+Exclude = Annotated[
+    str | None,
+    Option("--exclude", metavar="SEL", help="Atoms to take out altogether: alchemical, constant-pH or ghost atoms."),
+]
+
+
+def named_values(texts: Sequence[str] | None, option: str, form: str, *, last: bool = False) -> dict[str, str]:
+    """NAME=VALUE options as a dict, split at the first "=" or at the last."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = (part.strip() for part in (text.rpartition if last else text.partition)("="))
+        if not (name and equals and value):
+            raise AimtrajError(f"{option} {text!r} is not understood. Write it as {form}.")
+        if found.setdefault(name, value) != value:
+            raise AimtrajError(f"{option} gives {name!r} twice, as {found[name]!r} and {value!r}. Keep one.")
+    return found
+
+
+def parse_scheme(text: str | None) -> str | int | None:
+    """--equilibration as the Python interface takes it."""
+    return int(text) if text is not None and text.isdecimal() else text
+
+
+def parse_elements(texts: Sequence[str] | None) -> dict[str, str] | None:
+    """--element as the Python interface takes it."""
+    entries = [entry for text in texts or () for entry in text.split(",")]
+    return named_values(entries, "--element", "KEY=SYMBOL, such as 1=O or 'resname CA=Ca'", last=True) or None
+
+
+def parse_charge(texts: Sequence[str] | None) -> int | dict[str, int] | None:
+    """--charge as the Python interface takes it."""
+    if not texts:
+        return None
+    try:
+        if len(texts) == 1 and "=" not in texts[0]:
+            return int(texts[0])
+        named = named_values(texts, "--charge", "one total, such as -1, or as 'resname LIG=-1' for each", last=True)
+        return {selection: int(value) for selection, value in named.items()}
+    except ValueError:
+        raise AimtrajError(f"--charge takes whole numbers, such as -1, not {' '.join(texts)!r}.") from None
