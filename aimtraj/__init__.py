@@ -8,12 +8,16 @@ from aimtraj.errors import AimtrajError, AimtrajWarning
 if TYPE_CHECKING:
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
+    from aimtraj.store import load as load
+    from aimtraj.store import save as save
 
 # Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
 _HOMES = {
     "Flag": "system.records",
     "Prediction": "results",
     "Results": "results",
+    "load": "store",
+    "save": "store",
 }
 _MODULES: tuple[str, ...] = ()
 
