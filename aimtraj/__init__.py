@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from aimtraj.errors import AimtrajError, AimtrajWarning
 
 if TYPE_CHECKING:
+    from aimtraj import plot as plot
+    from aimtraj.events import EventDetector as EventDetector
+    from aimtraj.events import binding_events as binding_events
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
     from aimtraj.store import load as load
@@ -13,13 +16,15 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
 _HOMES = {
+    "binding_events": "events",
+    "EventDetector": "events",
     "Flag": "system.records",
     "Prediction": "results",
     "Results": "results",
     "load": "store",
     "save": "store",
 }
-_MODULES: tuple[str, ...] = ()
+_MODULES: tuple[str, ...] = ("events", "plot")
 
 __all__ = ["AimtrajError", "AimtrajWarning", *_HOMES]
 
