@@ -15,7 +15,7 @@ import io
 import os
 import struct
 import zlib
-from collections.abc import Buffer
+from collections.abc import Buffer, Callable
 from contextlib import suppress
 
 PAGE = 4096
@@ -43,6 +43,7 @@ class Draft(io.RawIOBase):
         self._pages: dict[int, bytearray] = {}  # by offset, below `_base`
         self._tail = bytearray()  # from `_base` on
         self._position = 0
+        self._fault: Exception | None = None  # h5py can lose an exception, so `commit` raises it again
         self.unfinished = self._load_journal()
 
     @property
@@ -63,7 +64,22 @@ class Draft(io.RawIOBase):
         return self.size
 
     def readinto(self, buffer: Buffer) -> int:
-        view, start = memoryview(buffer).cast("B"), self._position
+        return self._guarded(self._fill, buffer)
+
+    def write(self, buffer: Buffer) -> int:
+        return self._guarded(self._keep, buffer)
+
+    def _guarded(self, transfer: Callable[[memoryview], None], buffer: Buffer) -> int:
+        view = memoryview(buffer).cast("B")
+        try:
+            transfer(view)
+        except Exception as error:
+            self._fault = error
+            raise
+        return len(view)
+
+    def _fill(self, view: memoryview) -> None:
+        start = self._position
         stop = self._position = start + len(view)
         split = min(max(start, self._base), stop)
         self.file.seek(start)
@@ -79,10 +95,9 @@ class Draft(io.RawIOBase):
         if split < stop:
             tail = self._tail[split - self._base : stop - self._base]
             view[split - start : split - start + len(tail)] = tail
-        return len(view)
 
-    def write(self, buffer: Buffer) -> int:
-        view, start = memoryview(buffer).cast("B"), self._position
+    def _keep(self, view: memoryview) -> None:
+        start = self._position
         stop = self._position = start + len(view)
         split = min(max(start, self._base), stop)
         for offset in range(start - start % PAGE, split, PAGE) if start < split else ():
@@ -96,11 +111,12 @@ class Draft(io.RawIOBase):
             self._tail += bytes(max(0, split - self._base - len(self._tail)))
             self._tail[split - self._base : stop - self._base] = view[split - start :]
         self.size = max(self.size, stop)
-        return len(view)
 
-    def commit(self, signature: bytes) -> None:
-        """Make the changes durable, under a stamp that begins with these few bytes. An OSError changes nothing."""
-        stamp = signature + os.urandom(_STAMP_BYTES - len(signature))
+    def commit(self) -> bytes:
+        """Make the changes durable and return the new stamp. After an error the file is as it was."""
+        if self._fault:
+            raise self._fault
+        stamp = os.urandom(_STAMP_BYTES)
         self.seek(self.size)
         self.write(stamp)
         journal = b"".join(_OFFSET.pack(offset) + page for offset, page in self._pages.items())
@@ -116,6 +132,7 @@ class Draft(io.RawIOBase):
             raise
         with suppress(OSError):  # a full copy-on-write disk; the journal stands in until the next commit
             self.finish()
+        return stamp
 
     def finish(self) -> None:
         """Write the journal's pages in place, and cut it off."""

@@ -18,6 +18,7 @@ from aimtraj.results import Header, Results
 from aimtraj.store import layout, live
 from aimtraj.store.journal import Draft, version
 from aimtraj.store.lazy import LazyTable
+from aimtraj.store.signals import deferred_signals
 
 SMALL_FILE_BYTES = 1 << 23  # read at once, so that nothing stays open
 SMALL_TABLE_BYTES = 1 << 26  # read on first use
@@ -84,8 +85,7 @@ class _Source:
             while time.monotonic() < deadline:
                 draft = Draft(self._file)
                 try:
-                    with layout.open_hdf5(draft, "r") as file:
-                        value = read(file)
+                    value = _read_draft(draft, read)
                     if constant or version(self._file) == draft.version:
                         return value
                 except (OSError, KeyError, ValueError, RuntimeError) as error:
@@ -95,6 +95,12 @@ class _Source:
                             "`aimtraj run` or QTAIMReporter wrote; if this is a copy, copy it again."
                         ) from error
         raise AimtrajError(f"{self.path} changes faster than it can be read. Try again when its run has ended.")
+
+
+@deferred_signals()
+def _read_draft[T](draft: Draft, read: Callable[[h5py.File], T]) -> T:
+    with layout.open_hdf5(draft, "r") as file:
+        return read(file)
 
 
 class _Tables(Mapping[str, Any]):

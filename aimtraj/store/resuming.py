@@ -44,8 +44,8 @@ def _differences(stored: Results, new: Header, empty: Block) -> Iterator[str]:
         yield f"a total charge of {old.total_charge}, not {new.total_charge}"
     if old.position_stride != new.position_stride:
         yield f"a position stride of {old.position_stride}, not {new.position_stride}"
-    if names := sorted(set(stored.tables) ^ set(empty)):
-        yield f"other options or by another route (only one of the two has {', '.join(names)})"
+    if unshared := sorted(set(stored.tables) ^ set(empty)):
+        yield f"other options or by another route (only one of the two has {', '.join(unshared)})"
     tables = getattr(stored.tables, "lazy", stored.tables)  # shapes, with nothing read
     for name, table in empty.items():
         if (tables[name].shape[1:], tables[name].dtype.names) != (table.shape[1:], table.dtype.names):

@@ -20,6 +20,7 @@ from aimtraj.store import layout, live
 from aimtraj.store.journal import Draft, version
 from aimtraj.store.reader import open_results
 from aimtraj.store.resuming import check_same_run
+from aimtraj.store.signals import deferred_signals
 
 FLUSH_SECONDS = 2.0
 FLUSH_BYTES = 1 << 24
@@ -72,6 +73,7 @@ class Writer:
         The file's header: after a resume, that of the run that began it.
     """
 
+    @deferred_signals()
     def __init__(self, path: str | PathLike[str], header: Header, empty_block: Block, mode: Mode = "create") -> None:
         if mode not in ("create", "overwrite", "resume"):
             raise ValueError(f"mode must be 'create', 'overwrite' or 'resume', not {mode!r}")
@@ -81,7 +83,6 @@ class Writer:
         self._empty = {name: table[:0].copy() for name, table in empty_block.items()}
         self._pending: list[Block] = []
         self._saved = self._frames = self.pending_bytes = 0
-        self._signature = os.urandom(8)
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
         self._failed = False
@@ -118,6 +119,7 @@ class Writer:
                 self._timer.daemon = True
                 self._timer.start()
 
+    @deferred_signals()
     def flush(self) -> None:
         """Put every frame on the disk now."""
         with self._lock:
@@ -128,10 +130,8 @@ class Writer:
                 return
             self._failed = True
             with self._explaining(), self._transaction() as file:
-                while self._pending and self._saved < len(file["frames"]):  # Ctrl-C came just after a commit
-                    self._saved += len(self._pending.pop(0)["frames"])
                 for name, empty in self._empty.items():
-                    rows = np.concatenate([empty, *(block[name] for block in self._pending)], dtype=empty.dtype)
+                    rows = np.concatenate([block[name] for block in self._pending], dtype=empty.dtype)
                     if len(rows):
                         dataset = file[layout.table_path(name)]
                         dataset.resize(len(dataset) + len(rows), axis=0)
@@ -139,6 +139,7 @@ class Writer:
                             dataset[-len(rows) :] = rows
             self._saved, self._pending, self.pending_bytes, self._failed = self._frames, [], 0, False
 
+    @deferred_signals()
     def truncate(self, n_frames: int) -> None:
         """Keep only the first frames."""
         with self._lock:
@@ -174,7 +175,7 @@ class Writer:
                 draft = Draft(new)
                 with layout.open_hdf5(draft, "w") as file:
                     layout.create(file, self.header, self._empty)
-                draft.commit(self._signature)
+                self._stamp = draft.commit()
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
@@ -185,13 +186,13 @@ class Writer:
         live.flush(self.path)
         self._file = io.FileIO(self.path, "r+")
         try:
-            stamp = Draft(self._file).stamp
+            self._stamp = Draft(self._file).stamp
             stored = open_results(self.path)
             check_same_run(self.path, stored, self.header, self._empty)
             self.header, self._saved, self._frames = stored.header, len(stored), len(stored)
             del stored  # closing any handle on the file drops this process's lock
             self._claim(self._file)
-            with self._transaction(stamp):
+            with self._transaction():
                 pass  # a new stamp, which stops an earlier writer where there are no locks
         except BaseException:
             self._file.close()
@@ -213,12 +214,12 @@ class Writer:
                 ) from None
 
     @contextmanager
-    def _transaction(self, stamp: bytes | None = None) -> Iterator[h5py.File]:
+    def _transaction(self) -> Iterator[h5py.File]:
         draft = Draft(self._file)
         if not os.fstat(self._file.fileno()).st_nlink:
             raise AimtrajError(f"{self.path} was deleted or replaced during the run. Give each run a file of its own.")
         taken = AimtrajError(f"Something else has written to {self.path}. Give each run a file of its own.")
-        if not draft.stamp.startswith(stamp or self._signature):
+        if draft.stamp != self._stamp:
             raise taken
         with suppress(AimtrajError):
             self._claim(self._file)  # again, since a `load` in this process drops the lock
@@ -229,7 +230,7 @@ class Writer:
             yield file
         if version(self._file) != draft.version:
             raise taken
-        draft.commit(self._signature)
+        self._stamp = draft.commit()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
