@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING, Any
 from aimtraj.errors import AimtrajError, AimtrajWarning
 
 if TYPE_CHECKING:
+    from aimtraj import export as export
     from aimtraj import plot as plot
     from aimtraj.events import EventDetector as EventDetector
     from aimtraj.events import binding_events as binding_events
+    from aimtraj.events import binding_kinetics as binding_kinetics
+    from aimtraj.events import binding_sites as binding_sites
+    from aimtraj.events import compare_extrema as compare_extrema
+    from aimtraj.explanation import contact_map as contact_map
+    from aimtraj.explanation import explain as explain
+    from aimtraj.export import to_dataframe as to_dataframe
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
     from aimtraj.store import load as load
@@ -18,13 +25,19 @@ if TYPE_CHECKING:
 _HOMES = {
     "binding_events": "events",
     "EventDetector": "events",
+    "binding_kinetics": "events",
+    "binding_sites": "events",
+    "compare_extrema": "events",
+    "explain": "explanation",
+    "contact_map": "explanation",
+    "to_dataframe": "export",
     "Flag": "system.records",
     "Prediction": "results",
     "Results": "results",
     "load": "store",
     "save": "store",
 }
-_MODULES: tuple[str, ...] = ("events", "plot")
+_MODULES: tuple[str, ...] = ("events", "export", "plot")
 
 __all__ = ["AimtrajError", "AimtrajWarning", *_HOMES]
 

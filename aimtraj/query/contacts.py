@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aimtraj.errors import AimtrajError
-from aimtraj.query.source import pieces, read_columns
+from aimtraj.query.source import pieces
 from aimtraj.results import Contact, Results
 from aimtraj.system.records import Flag
 
@@ -17,6 +17,13 @@ MOST_VALUES = 1 << 24  # in one batch of contacts
 def invalid_rows(results: Results) -> NDArray[np.bool_]:
     """(frames,) whether each frame's coordinates were unusable."""
     return (results.flags & Flag.INVALID).astype(bool)
+
+
+def valid_among(results: Results, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """(frames,) whether each frame is valid and one of these rows."""
+    wanted = np.zeros(len(results), bool)
+    wanted[rows] = True
+    return wanted & ~invalid_rows(results)
 
 
 def require_pair_property(results: Results, name: str) -> None:
@@ -65,7 +72,7 @@ def contact_values(results: Results, columns: Sequence[int], name: str = DELOCAL
             values[rows[slot >= 0], slot[slot >= 0]] = records[name][slot >= 0]
         values = values[:, order]
     else:
-        values = read_columns(results.contact_table(name), list(columns))
+        values = results.contact_table(name)[:, list(columns)]
     values[invalid_rows(results)] = np.nan
     return values
 
@@ -81,9 +88,7 @@ def contact_statistics(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """(contacts,) every contact's mean and greatest magnitude over the valid frames among these rows."""
     require_pair_property(results, name)
-    wanted = np.zeros(len(results), bool)
-    wanted[rows] = True
-    wanted &= ~invalid_rows(results)
+    wanted = valid_among(results, rows)
     total, peak = np.zeros(len(results.contacts)), np.zeros(len(results.contacts))
     if "contacts" in results.tables:
         for at, records in results.ragged("contacts"):
@@ -94,4 +99,4 @@ def contact_statistics(
         for part, piece in pieces(results.contact_table(name)):
             total += np.nansum(piece[wanted[part]], axis=0, dtype=float)
             peak = np.fmax(peak, np.fmax.reduce(np.abs(piece[wanted[part]]), axis=0, initial=0))
-    return total / max(1, wanted.sum()), peak
+    return total / max(1, int(wanted.sum())), peak

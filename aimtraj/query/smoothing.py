@@ -10,6 +10,11 @@ from aimtraj.errors import AimtrajError
 from aimtraj.query.timeline import Timeline
 
 
+def default_window(axis: NDArray[np.float64]) -> float:
+    """About a fiftieth of the frames' span, as a round number."""
+    return float(f"{np.ptp(axis) / 50:.1g}")
+
+
 def running_mean(values: NDArray[np.floating], timeline: Timeline, window: float) -> NDArray[np.float64]:
     """The mean of (frames,) values, in the timeline's order, over `window` of its axis centred on each frame."""
     if not window >= 0:

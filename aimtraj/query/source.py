@@ -13,6 +13,7 @@ from aimtraj.results import Results
 type Source = Results | str | PathLike[str]
 
 PIECE = 1 << 21  # values read at a time
+_READ_AHEAD = 1 << 16
 
 
 def as_results(source: Source) -> Results:
@@ -39,9 +40,14 @@ def pieces(table: Any, start: int = 0, stop: int | None = None) -> Iterator[tupl
         yield rows, np.asarray(table[rows])
 
 
-def read_columns(table: Any, columns: NDArray[np.integer] | list[int]) -> NDArray[Any]:
-    """(frames, columns) of a table, without holding its other columns in memory."""
-    out = np.empty((len(table), len(columns)), table.dtype)
-    for rows, piece in pieces(table):
-        out[rows] = piece[:, columns]
-    return out
+def ragged_rows(results: Results, name: str, rows: NDArray[np.intp]) -> Iterator[NDArray[Any]]:
+    """The records that a ragged table has for each of these rows. Rows that lie close together are read at once."""
+    counts, table = np.asarray(results.tables[f"counts/{name}"]), results.tables[name]
+    stops = np.cumsum(counts, dtype=np.int64)[rows]
+    starts = stops - counts[rows]
+    ahead = _READ_AHEAD // max(1, int(np.prod(table.shape[1:])))
+    first, held = 0, np.asarray(table[:0])
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        if start < first or stop > first + len(held):
+            first, held = start, np.asarray(table[start : max(stop, start + ahead)])
+        yield held[start - first : stop - first]

@@ -62,6 +62,10 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def run_of(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The run that each of these places is in."""
+        return np.searchsorted(self.bounds, places, "right") - 1
+
     @cached_property
     def timed(self) -> bool:
         """Whether the frames' times are known."""
