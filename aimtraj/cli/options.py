@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -54,6 +54,18 @@ Exclude = Annotated[
     str | None,
     Option("--exclude", metavar="SEL", help="Atoms to take out altogether: alchemical, constant-pH or ghost atoms."),
 ]
+Box = Annotated[
+    str | None,
+    Option(
+        "--box",
+        metavar="A,B,C | none",
+        help="A periodic box for every frame (lengths, then any angles), in place of the file's; 'none' for no box.",
+    ),
+]
+TopologyFormat = Annotated[
+    str | None, Option("--topology-format", metavar="NAME", help="MDAnalysis's name for the topology's format.")
+]
+Format = Annotated[str | None, Option("--format", metavar="NAME", help="The same for the trajectories.")]
 
 
 def named_values(texts: Sequence[str] | None, option: str, form: str, *, last: bool = False) -> dict[str, str]:
@@ -73,9 +85,11 @@ def parse_scheme(text: str | None) -> str | int | None:
     return int(text) if text is not None and text.isdecimal() else text
 
 
-def parse_elements(texts: Sequence[str] | None) -> dict[str, str] | None:
+def parse_elements(texts: Sequence[str] | None) -> dict[str, str] | list[str] | None:
     """--element as the Python interface takes it."""
-    entries = [entry for text in texts or () for entry in text.split(",")]
+    entries = [entry.strip() for text in texts or () for entry in text.split(",")]
+    if entries and not any("=" in entry for entry in entries):  # one for each type, or for each atom
+        return [symbol for entry in entries for symbol in entry.split()]
     return named_values(entries, "--element", "KEY=SYMBOL, such as 1=O or 'resname CA=Ca'", last=True) or None
 
 
@@ -90,3 +104,14 @@ def parse_charge(texts: Sequence[str] | None) -> int | dict[str, int] | None:
         return {selection: int(value) for selection, value in named.items()}
     except ValueError:
         raise AimtrajError(f"--charge takes whole numbers, such as -1, not {' '.join(texts)!r}.") from None
+
+
+def parse_box(text: str | None) -> list[float] | list[list[float]] | Literal[False] | None:
+    """--box as the Python interface takes it."""
+    if text is None or text.lower() == "none":
+        return None if text is None else False
+    try:
+        values = [float(value) for value in text.replace(",", " ").split()]
+    except ValueError:
+        raise AimtrajError(f"--box takes lengths in Å, as in 20,20,20, or 'none', not {text!r}.") from None
+    return [values[:3], values[3:6], values[6:]] if len(values) == 9 else values * (3 if len(values) == 1 else 1)

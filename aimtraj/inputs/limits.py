@@ -1,8 +1,8 @@
 """The largest inputs that are accepted. Anything beyond them is refused before it is read."""
 
 from aimtraj.errors import AimtrajError
+from aimtraj.system.checks import MOST_ATOMS
 
-MOST_ATOMS = 20_000_000
 MOST_CONTACTS = 2_000_000
 MOST_MATCHES = 100_000  # of a SMARTS pattern in one molecule
 LARGEST_TOPOLOGY = 8 << 30  # bytes of a file that is parsed whole

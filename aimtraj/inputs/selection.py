@@ -46,23 +46,31 @@ def select(universe: Universe, selection: Any, role: str) -> Indices:
     return indices[np.sort(np.unique(indices, return_index=True)[1])].astype(np.int64)
 
 
+def select_atoms(universe: Universe, selection: Any, role: str) -> AtomGroup:
+    """The atoms of a selection, of which there must be some."""
+    if len(indices := select(universe, selection, role)):
+        return universe.atoms[indices]
+    residues = list(dict.fromkeys(getattr(universe.residues, "resnames", ())))
+    known = " ".join(map(str, residues[:30])) + (" ..." if len(residues) > 30 else "")
+    raise AimtrajError(
+        f"{_named(universe, selection, role)} is empty: it matches no atoms. Correct the selection: indices run from 0 "
+        f"to {len(universe.atoms) - 1}" + (f", and the residue names are {known}." if residues else ".")
+    )
+
+
 def select_rows(universe: Universe, atoms: Atoms, selection: Any, role: str) -> Indices:
     """The rows of a selection's real atoms, of which there must be some."""
-    indices = select(universe, selection, role)
+    indices = select_atoms(universe, selection, role).ix
     rows = np.minimum(atoms.rows(indices), len(atoms) - 1)
-    rows = rows[atoms.indices[rows] == indices]
-    if len(rows):
-        return rows
-    named = f"{source_name(universe)}: {role}" + (f" ({selection!r})" if isinstance(selection, str) else "")
-    if len(indices):
-        raise AimtrajError(f"{named} holds only virtual sites or excluded atoms. Select real atoms.")
-    residues = list(dict.fromkeys(atoms.resnames.tolist()))
-    known = " ".join(residues[:30]) + (" ..." if len(residues) > 30 else "")
-    hint = "" if residues == ["UNK"] else f", and the residue names are {known}"
-    raise AimtrajError(
-        f"{named} is empty: it matches no atoms. Correct the selection: "
-        f"indices run from 0 to {len(universe.atoms) - 1}{hint}."
-    )
+    if not len(rows := rows[atoms.indices[rows] == indices]):
+        raise AimtrajError(
+            f"{_named(universe, selection, role)} holds only virtual sites or excluded atoms. Select real atoms."
+        )
+    return rows
+
+
+def _named(universe: Universe, selection: Any, role: str) -> str:
+    return f"{source_name(universe)}: {role}" + (f" ({selection!r})" if isinstance(selection, str) else "")
 
 
 def _parse(universe: Universe, text: str, where: str) -> Indices:

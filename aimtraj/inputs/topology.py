@@ -133,7 +133,7 @@ def _topology_charges(universe: Universe, particles: Atoms, wanted: NDArray[np.b
     return charges
 
 
-def topology_bonds(universe: Universe) -> NDArray[np.int64]:
-    """(B, 2) the bonds that a topology lists, which need not be chemical ones."""
-    bonds = getattr(universe._topology, "bonds", None)
-    return np.array([] if bonds is None else bonds.values, np.int64).reshape(-1, 2)
+def topology_bonds(universe: Universe, most: int | None = None) -> NDArray[np.int64]:
+    """(B, 2) the bonds that a topology lists, which need not be chemical ones; or an even sample of about `most`."""
+    listed = getattr(getattr(universe._topology, "bonds", None), "values", [])
+    return np.array(listed[:: 1 + len(listed) // most if most else 1], np.int64).reshape(-1, 2)

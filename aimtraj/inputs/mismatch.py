@@ -1,0 +1,65 @@
+"""Coordinates that do not belong with their topology or their box."""
+
+import numpy as np
+from MDAnalysis import Universe
+
+from aimtraj.errors import AimtrajError
+from aimtraj.inputs.topology import topology_bonds
+from aimtraj.neighbors import build_graph
+from aimtraj.system import checks
+from aimtraj.system.molecules import BONDING_RADII
+from aimtraj.system.records import Frames, System
+
+_MOST_PDB_SERIALS = 99_999  # beyond them, CONECT records join the wrong atoms
+_SAMPLE = 20_000  # bonds
+_SHORTEST, _LONGEST = -0.4, 0.45  # a bond's length less its atoms' radii, in Å
+_CLASH = 0.8  # Å
+
+
+def check_topology(universe: Universe, system: System, first: Frames, name: str) -> None:
+    """Refuse coordinates of as many atoms as the topology has, but of other atoms or in another order."""
+    from_pdb = hasattr(universe._topology, "record_types")
+    if (from_pdb and len(universe.atoms) > _MOST_PDB_SERIALS) or not checks.usable(first.positions)[0]:
+        return
+    atoms = system.atoms
+    bonds = topology_bonds(universe, most=_SAMPLE)
+    bonds = atoms.rows(bonds[np.isin(bonds, atoms.indices).all(axis=1)])
+    radii = BONDING_RADII[atoms.numbers[bonds]]
+    chemical = (radii > 0).all(axis=1) & (atoms.numbers[bonds] > 1).any(axis=1)  # not to metals, or rigid water's H-H
+    bonds, expected = bonds[chemical], radii[chemical].sum(axis=1)
+    vectors = np.diff(first.positions[0][bonds], axis=1)[:, 0].astype(np.float64)
+    if (box := first.boxes[0]).any():
+        vectors -= (vectors @ np.linalg.inv(box)).round() @ box
+    lengths = np.linalg.norm(vectors, axis=1)
+    wrong = (lengths - expected < _SHORTEST) | (lengths - expected > _LONGEST)
+    if wrong.sum() < max(4, 0.1 * len(bonds)):  # a reaction breaks a few
+        return
+    k, ratios = wrong.argmax(), lengths / expected
+    cause = "The trajectory does not match its topology: give the one that lists the same atoms in the same order."
+    if ratios.std() < 0.12 * ratios.mean():
+        cause = f"Every length is about {ratios.mean():.2g} times what it should be: convert the coordinates to Å."
+    raise AimtrajError(
+        f"{name}, frame {first.frames[0]}: {wrong.mean():.0%} of the bonds in {system.source} have impossible lengths, "
+        f"such as {lengths[k]:.2f} Å from {atoms.describe(bonds[k, 0])} to {atoms.describe(bonds[k, 1])}. {cause}"
+    )
+
+
+def check_box(system: System, frame: Frames, name: str) -> None:
+    """Refuse a frame that clashes with its own periodic images, as when it was rotated and its box was not."""
+    if not frame.boxes.any() or not checks.usable(frame.positions)[0]:
+        return
+    checks.check_boxes(system, frame.boxes, frame.frames)
+    graph = build_graph(frame.positions, frame.boxes)
+    edges = graph.edges(_CLASH, half=True)
+    pairs = graph.atoms[np.stack([edges.centres, edges.neighbours], axis=1)]
+    not_dihydrogen = (system.atoms.numbers[pairs] > 1).any(axis=1) | (edges.distances < 0.6)
+    across = np.linalg.norm(np.diff(frame.positions[0][pairs], axis=1)[:, 0], axis=1) > 2 * _CLASH
+    clashes = np.flatnonzero(across & not_dihydrogen)
+    if len(clashes) >= max(3, 0.8 * not_dihydrogen.sum()):
+        one, other = map(system.atoms.describe, pairs[clashes[0]])
+        raise AimtrajError(
+            f"{name}, frame {frame.frames[0]}: {len(clashes)} pairs of atoms overlap across the periodic boundary, "
+            f"such as {one} and {other}. The box does not match the coordinates, as after a rotational fit. Use the "
+            "trajectory from before the fit (results do not depend on orientation), or, if the reported atoms are "
+            "well inside the solvent, give box=False (--box none)."
+        )
