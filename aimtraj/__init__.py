@@ -8,6 +8,8 @@ from aimtraj.errors import AimtrajError, AimtrajWarning
 if TYPE_CHECKING:
     from aimtraj import export as export
     from aimtraj import plot as plot
+    from aimtraj.analysis import QTAIMAnalysis as QTAIMAnalysis
+    from aimtraj.engine import predict as predict
     from aimtraj.events import EventDetector as EventDetector
     from aimtraj.events import binding_events as binding_events
     from aimtraj.events import binding_kinetics as binding_kinetics
@@ -16,13 +18,24 @@ if TYPE_CHECKING:
     from aimtraj.explanation import contact_map as contact_map
     from aimtraj.explanation import explain as explain
     from aimtraj.export import to_dataframe as to_dataframe
+    from aimtraj.inputs import open_universe as open_universe
+    from aimtraj.inputs import per_match as per_match
+    from aimtraj.inputs import per_molecule as per_molecule
+    from aimtraj.inputs import per_residue as per_residue
+    from aimtraj.models import load_model as load_model
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
     from aimtraj.store import load as load
     from aimtraj.store import save as save
+    from aimtraj.system.records import Flag as Flag
 
 # Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
 _HOMES = {
+    "QTAIMAnalysis": "analysis",
+    "open_universe": "inputs",
+    "per_match": "inputs",
+    "per_molecule": "inputs",
+    "per_residue": "inputs",
     "binding_events": "events",
     "EventDetector": "events",
     "binding_kinetics": "events",
@@ -34,6 +47,8 @@ _HOMES = {
     "Flag": "system.records",
     "Prediction": "results",
     "Results": "results",
+    "load_model": "models",
+    "predict": "engine",
     "load": "store",
     "save": "store",
 }

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from aimtraj.errors import AimtrajWarning
+from aimtraj.errors import AimtrajError, AimtrajWarning
 from aimtraj.inputs.formats.source import Source
 from aimtraj.results import Block, Results
 from aimtraj.system.records import Flag, Indices
@@ -28,7 +28,10 @@ class Clock:
     @classmethod
     def of(cls, source: Source, frames: Indices) -> Self:
         """The clock of a source, whose usable frames are `frames`."""
-        first, last = source.read(frames[[0, -1]]).times.tolist()
+        try:
+            first, last = source.read(frames[[0, -1]]).times.tolist()
+        except AimtrajError:  # a faulty last frame is refused only if it is reached
+            first, last = source.read(frames[:1]).times[0], np.nan
         span = int(frames[-1] - frames[0])
         stopped = span and first == last and source.read(frames[1:2]).times[0] == first  # as converters leave it
         return cls(first, last, (last - first) / span if span else np.nan, int(frames[0]), np.nan if stopped else 0.0)

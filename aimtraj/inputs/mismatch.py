@@ -5,10 +5,11 @@ from MDAnalysis import Universe
 
 from aimtraj.errors import AimtrajError
 from aimtraj.inputs.topology import topology_bonds
+from aimtraj.inputs.trajectory import Trajectory
 from aimtraj.neighbors import build_graph
 from aimtraj.system import checks
 from aimtraj.system.molecules import BONDING_RADII
-from aimtraj.system.records import Frames, System
+from aimtraj.system.records import Frames, Indices, System
 
 _MOST_PDB_SERIALS = 99_999  # beyond them, CONECT records join the wrong atoms
 _SAMPLE = 20_000  # bonds
@@ -42,6 +43,16 @@ def check_topology(universe: Universe, system: System, first: Frames, name: str)
         f"{name}, frame {first.frames[0]}: {wrong.mean():.0%} of the bonds in {system.source} have impossible lengths, "
         f"such as {lengths[k]:.2f} Å from {atoms.describe(bonds[k, 0])} to {atoms.describe(bonds[k, 1])}. {cause}"
     )
+
+
+def check_later_boxes(system: System, trajectory: Trajectory, frames: Indices) -> None:
+    """`check_box` on the middle and the last of these frames, since a fit leaves the first as it was."""
+    for frame in np.unique(frames[[len(frames) // 2, -1]] if len(frames) else frames):
+        try:
+            read = trajectory.read(np.array([frame]), system.atoms.indices)
+        except AimtrajError:  # refused when it is reached, with the frames before it kept
+            continue
+        check_box(system, read, trajectory.name)
 
 
 def check_box(system: System, frame: Frames, name: str) -> None:

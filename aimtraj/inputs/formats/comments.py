@@ -10,6 +10,7 @@ _WITH_UNIT = re.compile(rb"\b(?:t|time)\s*[=:]?\s*" + _NUMBER + rb"\s*(fs|ps|ns)
 _UNIT_IN_KEY = re.compile(rb"\btime_(fs|ps|ns)=" + _NUMBER, re.IGNORECASE)
 _CP2K = re.compile(rb"(?:\bi =|Step) *\d+, time = *" + _NUMBER)
 _GROMACS = re.compile(rb"\bt= +" + _NUMBER)
+_EXPORTED = re.compile(rb"topology_index:I:1 frame=\s*\d+ time=\s*" + _NUMBER)  # by aimtraj, in ps
 _PER_PICOSECOND = {b"fs": 1000.0, b"ps": 1.0, b"ns": 0.001}
 
 _LATTICE = re.compile(rb"\blattice\s*=\s*(?:\"([^\"]*)\"|'([^']*)'|(\[[^=]*\])|\{([^}]*)\})", re.IGNORECASE)
@@ -28,7 +29,7 @@ def time_of(comment: bytes) -> float:
         return float(found[1]) / 1000
     if found := _UNIT_IN_KEY.search(comment):
         return float(found[2]) / _PER_PICOSECOND[found[1].lower()]
-    return np.nan
+    return float(found[1]) if (found := _EXPORTED.search(comment)) else np.nan
 
 
 def title_time(title: bytes) -> float:
