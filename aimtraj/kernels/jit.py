@@ -30,6 +30,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
+def leaf(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call and that makes no array, without numba's reference counting."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
 def _sources(module: str, found: set[str]) -> set[str]:
     """This package's modules that `module` draws on, itself included."""
     found.add(module)

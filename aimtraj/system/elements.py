@@ -38,6 +38,9 @@ MASSES = np.array(_MASSES.split(), dtype=float)
 COVALENT_RADII = np.array(_COVALENT_RADII.split(), dtype=float)
 NUMBERS = {symbol: z for z, symbol in enumerate(SYMBOLS) if z} | {"D": 1, "T": 1}
 
+# Those that form covalent bonds, with the number that a neutral atom forms.
+VALENCES = {1: 1, 5: 3, 6: 4, 7: 3, 8: 2, 9: 1, 14: 4, 15: 3, 16: 2, 17: 1, 33: 3, 34: 2, 35: 1, 52: 2, 53: 1}
+
 
 def atomic_number(element: str | int) -> int | None:
     """The atomic number of a symbol in any case, or of a number; None if it is neither."""

@@ -92,6 +92,15 @@ class Frames:
     def __len__(self) -> int:
         return len(self.frames)
 
+    def take(self, rows: slice | Indices) -> Self:
+        """Some of the frames."""
+        first_row = self.first_row + (rows.start or 0 if isinstance(rows, slice) else int(rows[0]))
+        flags = None if self.flags is None else self.flags[rows]
+        series = {name: values[rows] for name, values in self.series.items()}
+        return type(self)(
+            self.positions[rows], self.boxes[rows], self.frames[rows], self.times[rows], first_row, flags, series
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Request:

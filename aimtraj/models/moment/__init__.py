@@ -1,0 +1,1 @@
+"""aimtraj's own architecture: a message-passing network on Cartesian moments, with a symmetric pair head."""

@@ -1,0 +1,1 @@
+"""What is measured on groups: summed properties, contacts and centres of mass."""

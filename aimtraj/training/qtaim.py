@@ -1,0 +1,109 @@
+"""Training the moment network on q, λ and δ, and turning it into a model file."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from aimtraj.models.file import Stored
+from aimtraj.models.moment.model import KIND
+from aimtraj.models.protocol import Card
+from aimtraj.training.examples import Example, collate
+from aimtraj.training.moment import MomentNetwork, Values
+from aimtraj.training.soap import Soap
+
+COVERAGE = 0.9
+
+
+def loss(values: Values, batch: Example, with_localization: bool = True) -> torch.Tensor:
+    """Absolute errors per atom. Small δ weigh more, as contacts are sums of them, and so does each such sum."""
+
+    def size(errors: torch.Tensor, floor: float) -> torch.Tensor:
+        return (errors.square() + floor**2).sqrt()  # level within the labels' noise
+
+    errors = values.delocalization - batch.delocalization
+    total = size(values.charges - batch.charges, 1e-3).sum()
+    total += 0.35 * size(errors * (batch.delocalization.abs() + 0.02).rsqrt(), 1e-3).sum()
+    if with_localization:
+        total += 0.7 * size(values.localization - batch.localization, 1e-3).sum()
+    between = errors.new_zeros(len(batch.numbers)).index_add(0, batch.structure, errors * batch.between)
+    return (total + between.abs().sum()) / len(batch.numbers)
+
+
+def batches(examples: Sequence[Example], atoms: int, rng: np.random.Generator) -> Iterator[Example]:
+    """Shuffled batches of about so many atoms, without end."""
+    chosen, size = [], 0
+    while True:
+        for k in rng.permutation(len(examples)):
+            chosen.append(examples[k])
+            size += len(examples[k].numbers)
+            if size >= atoms:
+                yield collate(chosen)
+                chosen, size = [], 0
+
+
+def fit(
+    network: MomentNetwork,
+    step_loss: Callable[[int], torch.Tensor],
+    steps: int,
+    rate: float,
+    weight_decay: float,
+) -> Iterator[int]:
+    """Minimise `step_loss(step)`, with a warm-up and then a linear decay. Yields after each step."""
+    optimizer = Soap(network.parameters(), rate, weight_decay)
+    for step in range(steps):
+        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / min(100, steps), 1.25 * (1 - step / steps), 1)
+        optimizer.zero_grad()
+        step_loss(step).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        yield step
+
+
+@torch.no_grad()
+def evaluate(network: MomentNetwork, examples: Sequence[Example]) -> tuple[Values, Example]:
+    """The network's values for examples, and the examples, end to end."""
+    parts = [network(collate(chunk)) for chunk in itertools.batched(examples, 32, strict=False)]
+    return Values(*map(torch.cat, zip(*parts, strict=True))), collate(examples)
+
+
+def export(network: MomentNetwork, card: Card, training: Sequence[Example], held_out: Sequence[Example]) -> Stored:
+    """The contents of a model file, with uncertainties calibrated on examples that were not trained on.
+
+    An atom's novelty is the Mahalanobis distance of its features from the training atoms'.
+    """
+    arrays = {name: value.detach().numpy() for name, value in network.arrays().items()}
+    seen = evaluate(network, training)[0].features.double().numpy()
+    variances, axes = np.linalg.eigh(np.cov(seen.T))
+    weight = axes / np.sqrt(variances + 1e-4 * variances.mean())
+    bias = -seen.mean(axis=0) @ weight
+    arrays |= {"whitening.weight": weight.astype(np.float32), "whitening.bias": bias.astype(np.float32)}
+
+    def novelty(features: Any) -> Any:
+        return np.sqrt(((features @ weight + bias) ** 2).mean(axis=1))
+
+    values, truth = evaluate(network, held_out)
+    distances, species = novelty(values.features.numpy()), network.species[truth.numbers].numpy()
+    errors = {"charges": values.charges - truth.charges, "localization": values.localization - truth.localization}
+    settings = {
+        "cutoffs": list(network.shape.cutoffs),
+        "radii": network.radii.tolist(),
+        "uncertainty": {
+            name: _calibrate(e.abs().numpy(), distances, species, len(network.radii)) for name, e in errors.items()
+        },
+        "domain": 1.25 * float(np.quantile(novelty(seen), 0.999)),
+    }
+    return Stored(KIND, card, settings, arrays)
+
+
+def _calibrate(errors: Any, novelty: Any, species: Any, n_species: int) -> dict[str, Any]:
+    """Fit log error to log novelty with an offset for each element, then scale to the coverage."""
+    design = np.column_stack([np.log(novelty), np.ones(len(errors)), np.eye(n_species)[species]])
+    ridge = np.diag([0, 0, *[10.0] * n_species])  # a rare element keeps close to the common offset
+    fitted = np.linalg.solve(design.T @ design + ridge + 1e-9 * np.eye(len(ridge)), design.T @ np.log(errors + 5e-4))
+    power = float(np.clip(fitted[0], 0.5, 2))
+    slopes = np.exp(fitted[2:])
+    slopes *= np.quantile(errors / (slopes[species] * novelty**power), COVERAGE)
+    return {"slopes": slopes.tolist(), "power": power}
