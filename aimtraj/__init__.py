@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from aimtraj.inputs import per_molecule as per_molecule
     from aimtraj.inputs import per_residue as per_residue
     from aimtraj.models import load_model as load_model
+    from aimtraj.report import Report as Report
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
     from aimtraj.store import load as load
@@ -44,6 +45,7 @@ _HOMES = {
     "explain": "explanation",
     "contact_map": "explanation",
     "to_dataframe": "export",
+    "Report": "report",
     "Flag": "system.records",
     "Prediction": "results",
     "Results": "results",
