@@ -16,6 +16,10 @@ COMMANDS: tuple[str, ...] = (
     # one a line, in the order of --help
     "run",
     "predict",
+    "events",
+    "explain",
+    "export",
+    "report",
 )
 
 

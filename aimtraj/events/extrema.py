@@ -9,7 +9,7 @@ from aimtraj.errors import AimtrajError
 from aimtraj.query.contacts import contact_values
 from aimtraj.query.smoothing import running_mean
 from aimtraj.query.source import Source, as_results
-from aimtraj.query.timeline import Timeline
+from aimtraj.query.timeline import Timeline, inherited_dt
 from aimtraj.results import Contact
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def compare_extrema(
 
     results = as_results(results)
     column = results.contact_column(contact)
-    dt = getattr(event, "attrs", {}).get("dt") if dt is None else dt
+    dt = inherited_dt(dt, event)
     timeline = Timeline.of(results, dt)
     timeline.require_times("comparing extrema")
     tolerance = max(_PAPER_TOLERANCE, timeline.step) if tolerance is None else tolerance

@@ -20,7 +20,7 @@ from aimtraj.query.contacts import (
 from aimtraj.query.smoothing import default_window, running_mean
 from aimtraj.query.source import Source, as_results
 from aimtraj.query.terms import pair_means, read_terms
-from aimtraj.query.timeline import Timeline
+from aimtraj.query.timeline import Timeline, inherited_dt
 from aimtraj.results import Results
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def binding_sites(
     import pandas as pd
 
     results = as_results(results)
-    dt = getattr(event, "attrs", {}).get("dt") if dt is None else dt
+    dt = inherited_dt(dt, event)
     timeline = Timeline.of(results, dt)
     places = timeline.select(event)
     window = default_window(timeline.axis[places]) if window is None else window

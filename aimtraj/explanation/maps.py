@@ -9,7 +9,7 @@ from aimtraj.query.atoms import residue_labels
 from aimtraj.query.contacts import DELOCALIZATION, contact_statistics, valid_among
 from aimtraj.query.source import Source, as_results
 from aimtraj.query.terms import pair_means
-from aimtraj.query.timeline import Timeline
+from aimtraj.query.timeline import Timeline, inherited_dt
 from aimtraj.results import Contact
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def contact_map(
 
     results = as_results(results)
     header = results.header
-    timeline = Timeline.of(results, getattr(event, "attrs", {}).get("dt") if dt is None else dt)
+    timeline = Timeline.of(results, inherited_dt(dt, event))
     rows = timeline.rows[timeline.select(event, start, end)]
     if contact is None and len(header.contacts) > 1:
         first, second = np.array(header.contacts, object).T

@@ -11,7 +11,7 @@ from aimtraj.query.atoms import atom_labels, residue_labels, symbols
 from aimtraj.query.contacts import DELOCALIZATION, valid_among
 from aimtraj.query.source import Source, as_results
 from aimtraj.query.terms import pair_means, read_terms
-from aimtraj.query.timeline import Timeline
+from aimtraj.query.timeline import Timeline, inherited_dt
 from aimtraj.results import Contact, Results
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def explain(
     if contact is None and hasattr(event, "first_group") and isinstance(event.first_group, str):
         contact = event.first_group, event.second_group
     column = results.contact_column(contact)
-    timeline = Timeline.of(results, getattr(event, "attrs", {}).get("dt") if dt is None else dt)
+    timeline = Timeline.of(results, inherited_dt(dt, event))
     wanted = valid_among(results, timeline.rows[timeline.select(event, start, end)])
     atoms = results.header.atoms
     kinds, names = pd.factorize(

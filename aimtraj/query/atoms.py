@@ -12,7 +12,12 @@ from aimtraj.results import Results
 from aimtraj.system.elements import SYMBOLS
 from aimtraj.system.records import Atoms
 
-_TITLES = {"charges": "Charge", "localization": "Localization index", "uncertainty": "Uncertainty of the charge"}
+_TITLES = {
+    "charges": "Charge",
+    "raw_charges": "Charge before equilibration",
+    "localization": "Localization index",
+    "uncertainty": "Uncertainty of the charge",
+}
 
 
 def symbols(atoms: Atoms) -> NDArray[np.str_]:

@@ -58,6 +58,13 @@ def listing(names: Sequence[object], most: int = 12) -> str:
     return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "") or "none"
 
 
+def contact_names(results: Results, columns: Sequence[int]) -> list[str]:
+    """These contacts by name, less a group that several of them all have."""
+    contacts = [results.header.contacts[column] for column in columns]
+    common = set.intersection(*map(set, contacts)) if len(contacts) > 1 else set()
+    return [" – ".join(name for name in contact if name not in common) for contact in contacts]
+
+
 def contact_values(results: Results, columns: Sequence[int], name: str = DELOCALIZATION) -> NDArray[np.floating]:
     """(frames, columns) a pair property or "com_distance"; NaN in invalid frames."""
     if name != "com_distance":

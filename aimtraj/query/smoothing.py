@@ -29,6 +29,13 @@ def running_mean(values: NDArray[np.floating], timeline: Timeline, window: float
     return out
 
 
+def coverage(spans: NDArray[np.float64], edges: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The share of each stretch between `edges` that lies in (n, 2) spans, which do not overlap."""
+    spans = spans[np.argsort(spans[:, 0], kind="stable")]
+    elapsed = np.cumsum(np.column_stack([np.zeros(len(spans)), np.diff(spans)]))
+    return np.clip(np.diff(np.interp(edges, spans.ravel(), elapsed)) / np.diff(edges), 0, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Neighbouring frames taken together, so that a series of any length can be drawn without losing a spike."""

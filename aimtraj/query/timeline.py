@@ -139,6 +139,12 @@ class Timeline:
         return places
 
 
+def inherited_dt(dt: float | None, *findings: Any) -> float | None:
+    """`dt`, or else the one with which a table of findings, or a row of one, was made."""
+    given = [dt, *(getattr(finding, "attrs", {}).get("dt") for finding in findings)]
+    return next((value for value in given if value is not None), None)
+
+
 def _warn(message: str) -> None:
     warnings.warn(f"{message} Give dt to read them all as one run.", AimtrajWarning, stacklevel=4)
 
