@@ -82,7 +82,8 @@ class Evaluator:
             if state.reference is not chemistry.first.reference:
                 rows = np.flatnonzero(graph.frames == k)
                 reference[rows] = state.reference[graph.atoms[rows]]
-        batch = Batch(graph, numbers, reference, states, positions, self.method.raw, self.method.device, spread)
+        raw, device = self.method.raw, self.method.device
+        batch = Batch(graph, numbers, reference, states, positions, raw, device, spread, system, chemistry.first)
         return Evaluation(batch, self.model.evaluate(batch))
 
     def _check_elements(self, system: System, graph: Graph, numbers: Indices, frames: Any) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from aimtraj.neighbors import Graph
 from aimtraj.system.chemistry import State
+from aimtraj.system.records import System
 
 type Scope = Literal["atom", "molecule", "system"]
 # spread(kernel, n, *arguments) calls kernel(start, stop, *arguments) on ranges that cover n rows, perhaps on several
@@ -47,6 +48,8 @@ class Batch:
     raw: bool
     device: str
     spread: Spread
+    system: System
+    first: State  # of the run's first frame
 
 
 class Pairs(NamedTuple):

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from aimtraj.kernels.jit import kernel
 from aimtraj.kernels.lattice import nearest_image, short_image, transform
 from aimtraj.system.chemistry import State
 from aimtraj.system.elements import MASSES
+from aimtraj.system.molecules import walk_molecules
 from aimtraj.system.records import Indices
 
 
@@ -34,7 +33,7 @@ class Centres:
     ) -> None:
         """`shown` are the atoms, the groups' among them, whose positions `whole` returns."""
         molecules = state.molecules
-        walk, parents = _walk(state, np.unique(molecules[shown]))
+        walk, parents = walk_molecules(molecules, state.bonds, np.unique(molecules[shown]))
         places = np.empty(len(numbers), np.int64)
         places[walk] = np.arange(len(walk))
         atoms = np.concatenate([np.zeros(0, int), *groups])
@@ -60,18 +59,6 @@ class Centres:
     def whole(self, positions: NDArray[np.float64], box: Any, inverse: Any) -> NDArray[np.float32]:
         """One frame's positions for display: molecules whole, and each in its image nearest to the first group."""
         return _display(self._plan, positions, box, inverse, self._roots)[self._shown]
-
-
-def _walk(state: State, molecules: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    n, labels = len(state.molecules), state.molecules
-    roots = np.unique(labels, return_index=True)[1][molecules]
-    links = np.vstack([state.bonds, np.column_stack([np.full(len(roots), n), roots])])
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(n + 1, n + 1)).tocsr()
-    order, before = breadth_first_order(graph, n, directed=False)
-    walk = order[1:][np.argsort(labels[order[1:]], kind="stable")].astype(np.int64)
-    places = np.full(n + 1, -1)
-    places[walk] = np.arange(len(walk))
-    return walk, places[before[walk]]
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from aimtraj.neighbors import build_graph
 from aimtraj.system.elements import COVALENT_RADII, VALENCES
@@ -50,6 +50,19 @@ def components(n: int, links: Indices) -> Indices:
     """Label the connected components of `n` nodes joined by `links` (L, 2)."""
     matrix = coo_array((np.ones(len(links), bool), (links[:, 0], links[:, 1])), shape=(n, n))
     return connected_components(matrix, directed=False)[1]
+
+
+def walk_molecules(labels: Indices, bonds: Indices, molecules: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """These molecules' atoms, each after one that it is bonded to; and that one's place in the walk, or -1."""
+    n = len(labels)
+    roots = np.unique(labels, return_index=True)[1][molecules]
+    links = np.vstack([bonds, np.column_stack([np.full(len(roots), n), roots])])
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(n + 1, n + 1)).tocsr()
+    order, before = breadth_first_order(graph, n, directed=False)
+    walk = order[1:][np.argsort(labels[order[1:]], kind="stable")].astype(np.int64)
+    places = np.full(n + 1, -1)
+    places[walk] = np.arange(len(walk))
+    return walk, places[before[walk]]
 
 
 def find_molecules(numbers: Indices, positions: NDArray[np.floating], box: NDArray[np.float64] | None) -> Molecules:

@@ -35,7 +35,7 @@ class Valences:
     def __init__(self, numbers: Indices, bonds: Indices) -> None:
         self.numbers, self.bonds = numbers, bonds
         degree = np.bincount(bonds.ravel(), minlength=len(numbers))
-        oxo = self._count_neighbours((numbers == 8) & (degree == 1))
+        self._oxo = oxo = self._count_neighbours((numbers == 8) & (degree == 1))
         self._fixed, self.unclear = _saturated_charges(numbers, degree, oxo)
         # A metal with several oxidation states takes whatever charge its surroundings leave.
         self._adaptable = (_VALENCES[numbers] == 0) & np.isnan(_ION_CHARGES[numbers])
@@ -46,6 +46,16 @@ class Valences:
     def formal_charges(self) -> NDArray[np.float64]:
         """(N,) in the structure with the least formal charge."""
         return self._fixed + self._conjugated
+
+    def pi_bonds(self, reference: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(N,) each atom's π bonds, averaged over resonance partners, where it has these reference charges."""
+        imposed = (reference - self._cancel(self.formal_charges)).round() * (_VALENCES[self.numbers] < 4)
+        counts = np.zeros(len(reference))
+        for group in self._groups:
+            counts[group.atoms] = [site.wanted for site in group.sites]
+            counts[group.atoms] += (self._conjugated - self.unclear + imposed)[group.atoms]
+        # A sulfone or phosphate is drawn with double bonds where its structure has charges.
+        return np.maximum(counts, 0) + self._fixed * (self._oxo > 0) * (self.numbers > 10) * (self._fixed > 0)
 
     def reference(
         self, domains: Indices, totals: NDArray[np.floating]
