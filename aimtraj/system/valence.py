@@ -4,6 +4,7 @@ Opposite charges on bonded atoms cancel, so a nitro group or a sulfoxide has non
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Valences:
     def __init__(self, numbers: Indices, bonds: Indices) -> None:
         self.numbers, self.bonds = numbers, bonds
         degree = np.bincount(bonds.ravel(), minlength=len(numbers))
-        self._oxo = oxo = self._count_neighbours((numbers == 8) & (degree == 1))
+        oxo = self._count_neighbours((numbers == 8) & (degree == 1))
         self._fixed, self.unclear = _saturated_charges(numbers, degree, oxo)
         # A metal with several oxidation states takes whatever charge its surroundings leave.
         self._adaptable = (_VALENCES[numbers] == 0) & np.isnan(_ION_CHARGES[numbers])
@@ -55,7 +56,9 @@ class Valences:
             counts[group.atoms] = [site.wanted for site in group.sites]
             counts[group.atoms] += (self._conjugated - self.unclear + imposed)[group.atoms]
         # A sulfone or phosphate is drawn with double bonds where its structure has charges.
-        return np.maximum(counts, 0) + self._fixed * (self._oxo > 0) * (self.numbers > 10) * (self._fixed > 0)
+        ends = np.isin(self.numbers, (8, 16)) & (np.bincount(self.bonds.ravel(), minlength=len(counts)) == 1)
+        hypervalent = (self._count_neighbours(ends) > 0) & (self.numbers > 10)
+        return np.maximum(counts, 0) + np.maximum(self._fixed, 0) * hypervalent
 
     def reference(
         self, domains: Indices, totals: NDArray[np.floating]
@@ -78,6 +81,10 @@ class Valences:
             extra[atoms] = left * weights / weights.sum()
         return self._cancel(charges + extra), contradicted
 
+    @cached_property
+    def _molecules(self) -> Indices:
+        return components(len(self.numbers), self.bonds)
+
     def _count_neighbours(self, wanted: NDArray[np.bool_]) -> Indices:
         return np.bincount(self.bonds.ravel()[wanted[self.bonds[:, ::-1].ravel()]], minlength=len(wanted))
 
@@ -91,6 +98,7 @@ class Valences:
             [pnictogen & (degree <= 3), chalcogen & (degree <= 2)], [1.2, np.where(numbers == 8, 2.5, 2)]
         )
         cation[(cation > 0) & (oxo >= 2) & (degree == valence)] = 0.2  # nitro groups, ozone and SO2 are no dianions
+        cation[pnictogen & (degree == 2) & (self._count_neighbours(degree == 1) == 0)] = 1.6  # as in an azole's anion
         radical = tetrel & (degree > 1)  # a terminal carbon is the anion in cyanide, isocyanides and CO
         anion = np.select([radical, tetrel, pnictogen], [_HOLE_COST, 3.0, 1.5], 1.0)
         able = (wanted > 0) | (cation > 0)
@@ -127,7 +135,7 @@ class Valences:
 
     def _last_resort(self, atoms: Indices) -> NDArray[np.bool_]:
         """Where a charge that no Lewis structure explains goes: to the largest molecule, and to its π system."""
-        labels = components(len(self.numbers), self.bonds)[atoms]
+        labels = self._molecules[atoms]
         sizes = np.bincount(labels)[labels]
         chosen = sizes == sizes.max()
         conjugated = np.isin(atoms, np.concatenate([atoms[:0], *(group.atoms for group in self._groups)]))
