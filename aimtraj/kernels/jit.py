@@ -39,6 +39,8 @@ def _sources(module: str, found: set[str]) -> set[str]:
     """This package's modules that `module` draws on, itself included."""
     found.add(module)
     for value in list(vars(sys.modules[module]).values()):
+        if isinstance(value, type) and not issubclass(value, tuple):
+            continue  # kernels cannot use such a class
         name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
         if isinstance(name, str) and name.startswith("aimtraj.") and name not in found:
             _sources(name, found)

@@ -1,5 +1,6 @@
 """The Lewis structures of one conjugated group: where its double bonds go, and which atoms are left charged."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 _STIFFNESS = 3e3  # of the constraints when resonance structures are averaged
 _SPREAD = 0.02  # how much dearer a structure may be and still count as a partner
+
+type Bonds = Sequence[tuple[int, int]]
 
 
 class Site(NamedTuple):
@@ -32,7 +35,9 @@ def best_structure(sites: tuple[Site, ...], bonds: tuple[tuple[int, int], ...], 
     """The structures with the least formal charge, at a given net charge or any; None if there is none."""
     n, wanted = len(sites), np.array([site.wanted for site in sites], float)
     radical = np.array([site.radical for site in sites])
-    if charge in (None, 0) and _pairs_up([site.wanted for site in sites], bonds):
+    bond_costs = _bond_costs(sites, bonds)
+    free_bonds = [bond for bond, cost in zip(bonds, bond_costs, strict=True) if not cost]
+    if charge in (None, 0) and _pairs_up([site.wanted for site in sites], free_bonds):
         return Lewis(np.zeros(n), np.zeros(n), 0.0)
     from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -42,7 +47,7 @@ def best_structure(sites: tuple[Site, ...], bonds: tuple[tuple[int, int], ...], 
         np.add.at(incidence[:, k], list(bond), 1)
     balance = np.hstack([incidence, -np.eye(n), np.eye(n)])
     net = np.concatenate([np.zeros(len(bonds)), np.ones(n), -1.0 * ~radical])
-    costs = np.array([0.0] * len(bonds) + [site.cation_cost for site in sites] + [site.anion_cost for site in sites])
+    costs = np.array(bond_costs + [site.cation_cost for site in sites] + [site.anion_cost for site in sites])
     most = np.concatenate([np.full(len(bonds), 2), costs[len(bonds) : len(bonds) + n] > 0, wanted])
     constraints = [LinearConstraint(balance, wanted, wanted)]
     if charge is not None:
@@ -73,12 +78,43 @@ def _average(matrix: Any, target: Any, costs: Any, allowed: Any) -> NDArray[np.f
     return np.where(x > 1e-3, x, 0)
 
 
-def _pairs_up(wanted: list[int], bonds: tuple[tuple[int, int], ...]) -> bool:
-    """Whether a greedy pass satisfies every atom, which spares the solver in most neutral groups."""
-    partners: list[list[int]] = [[] for _ in wanted]
+def _bond_costs(sites: tuple[Site, ...], bonds: Bonds) -> list[float]:
+    """What a π bond costs where it points out of a ring and so takes away its aromaticity.
+
+    This tells an acylpyridinium from an enolate, and a viologen from its reduced form.
+    """
+    partners = _partners(len(sites), bonds)
+
+    def rings(path: list[int]) -> Iterator[list[int]]:
+        for atom in partners[path[-1]]:
+            if atom == path[0] and len(path) > 2:
+                yield path
+            elif atom > path[0] and atom not in path and len(path) < 7:
+                yield from rings([*path, atom])
+
+    found = [ring for atom in range(len(sites)) for ring in rings([atom])] if len(bonds) >= len(sites) else []
+    cyclic = {(ring[k - 1], ring[k]) for ring in found for k in range(len(ring))}
+    five, six = ({atom for ring in found if len(ring) == size for atom in ring} for size in (5, 6))
+
+    def cost(inner: int, outer: int) -> float:
+        if (inner, outer) in cyclic or not sites[inner].radical:
+            return 0
+        return 1.3 * (inner in six and sites[outer].radical) + 0.4 * (inner in five and not sites[outer].wanted)
+
+    return [cost(a, b) + cost(b, a) for a, b in bonds]
+
+
+def _partners(n: int, bonds: Bonds) -> list[list[int]]:
+    partners: list[list[int]] = [[] for _ in range(n)]
     for a, b in bonds:
         partners[a].append(b)
         partners[b].append(a)
+    return partners
+
+
+def _pairs_up(wanted: list[int], bonds: Bonds) -> bool:
+    """Whether a greedy pass satisfies every atom, which spares the solver in most neutral groups."""
+    partners = _partners(len(wanted), bonds)
     stack = sorted(range(len(wanted)), key=lambda atom: -len(partners[atom]))
     while stack:
         atom = stack.pop()
