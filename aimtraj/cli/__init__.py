@@ -14,6 +14,7 @@ from aimtraj.errors import AimtrajError, AimtrajWarning
 # Each is the function NAME in aimtraj/cli/NAME.py, which imports what is heavy only when it runs.
 COMMANDS: tuple[str, ...] = (
     # one a line, in the order of --help
+    "demo",
     "run",
     "predict",
     "events",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -66,6 +66,24 @@ TopologyFormat = Annotated[
     str | None, Option("--topology-format", metavar="NAME", help="MDAnalysis's name for the topology's format.")
 ]
 Format = Annotated[str | None, Option("--format", metavar="NAME", help="The same for the trajectories.")]
+ReaderOptions = Annotated[
+    list[str] | None,
+    Option(
+        "--reader-option",
+        metavar="KEY=VALUE",
+        help="For MDAnalysis's parser, such as atom_style='id type x y z' or include_dir=DIR. Repeatable.",
+    ),
+]
+
+
+def open_files(
+    topology: str, trajectories: Sequence[str], topology_format: str | None, format: str | None, extra: list[str] | None
+) -> Any:
+    """The Universe that a command's arguments name."""
+    from aimtraj.inputs import open_universe
+
+    given = named_values(extra, "--reader-option", "KEY=VALUE, such as atom_style='id type x y z'")
+    return open_universe(topology, trajectories, topology_format=topology_format, format=format, **given)
 
 
 def named_values(texts: Sequence[str] | None, option: str, form: str, *, last: bool = False) -> dict[str, str]:

@@ -25,6 +25,7 @@ def predict(
     box: options.Box = None,
     topology_format: options.TopologyFormat = None,
     format: options.Format = None,
+    reader_options: options.ReaderOptions = None,
     model: options.Model = None,
     equilibration: options.Equilibration = None,
     scope: options.Scope = None,
@@ -38,11 +39,11 @@ def predict(
     from aimtraj.cli.summary import describe_prediction
     from aimtraj.engine import Method, predict_system
     from aimtraj.errors import AimtrajError
-    from aimtraj.inputs import open_system, open_universe
+    from aimtraj.inputs import open_system
     from aimtraj.inputs.selection import select_rows
 
-    universe = open_universe(
-        structure, [coordinates] if coordinates else [], topology_format=topology_format, format=format
+    universe = options.open_files(
+        structure, [coordinates] if coordinates else [], topology_format, format, reader_options
     )
     described: dict[str, Any] = {
         "elements": options.parse_elements(elements),

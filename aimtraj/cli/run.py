@@ -61,6 +61,7 @@ def run(
     box: options.Box = None,
     topology_format: options.TopologyFormat = None,
     format: options.Format = None,
+    reader_options: options.ReaderOptions = None,
     model: options.Model = None,
     equilibration: options.Equilibration = None,
     scope: options.Scope = None,
@@ -85,7 +86,6 @@ def run(
     from aimtraj.analysis import QTAIMAnalysis
     from aimtraj.analysis.workers import connect
     from aimtraj.cli.summary import describe_results
-    from aimtraj.inputs import open_universe
     from aimtraj.inputs.selection import select_atoms
 
     runs = _runs(output, trajectories or [], replicas)
@@ -97,7 +97,7 @@ def run(
 
     def analyse(path: Path, backend: Any) -> str:
         began = time.perf_counter()
-        universe = open_universe(topology, runs[path], topology_format=topology_format, format=format)
+        universe = options.open_files(topology, runs[path], topology_format, format, reader_options)
         analysis = QTAIMAnalysis(
             universe if select is None else select_atoms(universe, select, "--select"),
             groups,

@@ -25,8 +25,9 @@ def describe_results(results: Results, path: Path, seconds: float) -> str:
     header, times = results.header, results.times
     clock = f"{times[0]:g} to {times[-1]:g} ps" if np.isfinite(times).all() else "times unknown (give --dt)"
     lines = [
-        f"Wrote {path} in {seconds:.1f} s: {len(results):,} frames, {clock}, {len(header.reported):,} atoms reported, "
-        f"total charge {header.total_charge:+}, model {header.model.get('name')}."
+        f"Wrote {path} in {seconds:.1f} s: {_count(len(results), 'frame')}, {clock}, "
+        f"{_count(len(header.reported), 'atom')} reported, "
+        f"total charge {_signed(header.total_charge)}, model {header.model.get('name')}."
     ]
     valid = (results.flags & Flag.INVALID) == 0
     if valid.any():
@@ -72,7 +73,8 @@ def describe_prediction(prediction: Prediction, atoms: Atoms, rows: Indices, mos
     molecules = len(np.unique(prediction.molecules))
     lines += [
         "",
-        f"Total charge {prediction.total_charge:+}, {len(atoms):,} atoms, {molecules:,} molecule{'s' * (molecules > 1)}, model {prediction.model.get('name')}.",
+        f"Total charge {_signed(prediction.total_charge)}, {_count(len(atoms), 'atom')}, "
+        f"{_count(molecules, 'molecule')}, model {prediction.model.get('name')}.",
     ]
     if len(outside := rows[prediction.outside_domain[rows]]):
         lines.append(f"Outside the model's domain: {_listed(atoms, outside, prediction.uncertainty)}.")
@@ -129,6 +131,14 @@ def _listed(atoms: Atoms, rows: Indices, uncertainty: Any) -> str:
         for row in rows[:_MOST_LINES]
     ]
     return ", ".join(named) + (f" and {len(rows) - len(named):,} more" if len(rows) > len(named) else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _signed(charge: int) -> str:
+    return f"{charge:+}" if charge else "0"
 
 
 def _table(titles: list[str], rows: Sequence[Sequence[Any]]) -> list[str]:

@@ -19,6 +19,7 @@ from aimtraj.system.records import Atoms, Frames, Indices
 type Elements = Mapping[Any, str | int | None] | Iterable[str | int | None]
 
 _BEADS = ("BB", "SC1", "W", "WF", "NC3", "PO4", "GL1", "C1A", "ROH")  # Martini's
+_KEYWORDS = ("all", "protein", "nucleic", "water", "backbone")  # selections of one word
 _LIGHTEST_ATOM = 0.9  # u; a Drude particle has 0.4
 _MOST_ADDED_MASS = 5.1  # u, from isotopes, united atoms or repartitioning
 _REMEDY = "with elements={{{0!r}: 'SYMBOL'}} (--element {0}=SYMBOL), where X marks a virtual site"
@@ -109,7 +110,7 @@ def _from_user(particles: Particles, elements: Elements) -> None:
         elements = dict(enumerate(given, 1))
     for key, element in elements.items():
         chosen: Any = key
-        if isinstance(key, int | np.integer) or (isinstance(key, str) and len(key.split()) == 1):
+        if isinstance(key, int | np.integer) or (isinstance(key, str) and " " not in key and key not in _KEYWORDS):
             chosen = atoms.names == str(key)
             chosen = chosen if chosen.any() else types == str(key)
         indices = select(universe, chosen, f"the element of {key!r}")

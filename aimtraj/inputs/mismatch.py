@@ -14,14 +14,39 @@ from aimtraj.system.records import Frames, Indices, System
 _MOST_PDB_SERIALS = 99_999  # beyond them, CONECT records join the wrong atoms
 _SAMPLE = 20_000  # bonds
 _SHORTEST, _LONGEST = -0.4, 0.45  # a bond's length less its atoms' radii, in Å
+_SAMPLE_ATOMS = 3000
+_BOND_TO_HYDROGEN = 0.9, 1.15  # Å, from C, N or O
 _CLASH = 0.8  # Å
+_MISMATCH = "The trajectory does not match its topology: give the one that lists the same atoms in the same order."
 
 
 def check_topology(universe: Universe, system: System, first: Frames, name: str) -> None:
     """Refuse coordinates of as many atoms as the topology has, but of other atoms or in another order."""
-    from_pdb = hasattr(universe._topology, "record_types")
-    if (from_pdb and len(universe.atoms) > _MOST_PDB_SERIALS) or not checks.usable(first.positions)[0]:
+    if not checks.usable(first.positions)[0]:
         return
+    if not hasattr(universe._topology, "record_types") or len(universe.atoms) <= _MOST_PDB_SERIALS:
+        _check_bonds(universe, system, first, name)
+    if name != system.source:  # a file cannot mismatch itself
+        _check_hydrogens(system, first, name)
+
+
+def _check_hydrogens(system: System, first: Frames, name: str) -> None:
+    """For a topology with no bonds: where elements are shuffled, hydrogens lie at another element's bond length."""
+    checks.check_boxes(system, first.boxes, first.frames)
+    graph = build_graph(first.positions, first.boxes)
+    edges = graph.edges(_BOND_TO_HYDROGEN[1], 0, min(len(graph.atoms), _SAMPLE_ATOMS))
+    hydrogen = system.atoms.numbers[graph.atoms] == 1
+    wrong = hydrogen[edges.centres] & hydrogen[edges.neighbours] & (edges.distances > _BOND_TO_HYDROGEN[0])
+    if wrong.sum() >= max(4, 0.1 * hydrogen[:_SAMPLE_ATOMS].sum(), 0.05 * len(wrong)) and edges.distances.min() > 0.5:
+        k = wrong.argmax()
+        one, other = (system.atoms.describe(graph.atoms[rows[k]]) for rows in (edges.centres, edges.neighbours))
+        raise AimtrajError(
+            f"{name}, frame {first.frames[0]}: many of the hydrogens in {system.source} are bonded to each other, such "
+            f"as {one} and {other} at {edges.distances[k]:.2f} Å. {_MISMATCH}"
+        )
+
+
+def _check_bonds(universe: Universe, system: System, first: Frames, name: str) -> None:
     atoms = system.atoms
     bonds = topology_bonds(universe, most=_SAMPLE)
     bonds = atoms.rows(bonds[np.isin(bonds, atoms.indices).all(axis=1)])
@@ -36,7 +61,7 @@ def check_topology(universe: Universe, system: System, first: Frames, name: str)
     if wrong.sum() < max(4, 0.1 * len(bonds)):  # a reaction breaks a few
         return
     k, ratios = wrong.argmax(), lengths / expected
-    cause = "The trajectory does not match its topology: give the one that lists the same atoms in the same order."
+    cause = _MISMATCH
     if ratios.std() < 0.12 * ratios.mean():
         cause = f"Every length is about {ratios.mean():.2g} times what it should be: convert the coordinates to Å."
     raise AimtrajError(
@@ -61,6 +86,8 @@ def check_box(system: System, frame: Frames, name: str) -> None:
         return
     checks.check_boxes(system, frame.boxes, frame.frames)
     graph = build_graph(frame.positions, frame.boxes)
+    if len(graph.edges(_CLASH, 0, sample := min(len(graph.atoms), 100)).centres) > 2 * sample:
+        return  # in nm, which the engine refuses without listing every pair
     edges = graph.edges(_CLASH, half=True)
     pairs = graph.atoms[np.stack([edges.centres, edges.neighbours], axis=1)]
     not_dihydrogen = (system.atoms.numbers[pairs] > 1).any(axis=1) | (edges.distances < 0.6)

@@ -12,7 +12,7 @@ UNKNOWN = -1
 
 _IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "CES": "Cs", "LIT": "Li", "RUB": "Rb", "BAR": "Ba"}
 _IONS |= {"CAD": "Cd", "IOD": "I", "BRO": "Br", "FLU": "F", "IP": "Na", "IM": "Cl", "CIO": "Na"}
-_SITES = re.compile(r"M|MW[A-Z]?|MN[A-Z]|MC[A-Z]*|EP[A-Z]*|LP[A-Z]*|DUM[A-Z]*|DU|VS[A-Z]*|X|XX|BQ")
+_SITES = re.compile(r"M|MW[A-Z]?|MN[A-Z]|MC[A-Z]*|EP[A-Z]*|LP[A-Z]*|DUM[A-Z]*|DU|DM|VS[A-Z]*|X|XX|BQ")
 _WATERS = re.compile(r"SOL|WAT|HOH|H2O|DOD|TIP.*|T[345]P.*|TP[345].*|SPC.*|OPC.*|SWM.*|HO[45]")
 # Å. An atom with no neighbour this near is not a bonded atom of that element.
 _LONGEST_BOND = {"H": 1.55, "B": 1.7, "C": 1.9, "N": 1.8, "O": 1.8, "F": 1.65, "P": 1.9, "S": 2.15}

@@ -57,7 +57,10 @@ def build_system(
     particles = identify(universe, elements, wanted, first or present_frame(universe))
     real = wanted & (particles.numbers > 0)
     if not real.any():
-        raise AimtrajError(f"{source}: no atoms are left without the virtual sites and excluded atoms. Exclude fewer.")
+        raise AimtrajError(
+            f"{source}: every particle is excluded, or is a virtual site by its name or mass. Exclude fewer, or give "
+            "their elements (elements=, --element). A coarse-grained model cannot be used."
+        )
     atoms = particles.take(np.flatnonzero(real))
     if not all(atoms.names):
         atoms = replace(atoms, names=np.where(atoms.names == "", np.array(SYMBOLS)[atoms.numbers], atoms.names))

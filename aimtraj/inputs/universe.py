@@ -157,7 +157,12 @@ def _open_reader(path: str, kind: str, n_atoms: int, options: dict[str, Any]) ->
     if kind not in _READERS:
         raise AimtrajError(f"{path} holds no coordinates. Give the topology first, and then trajectory files.")
     where = path if kind == "IMD" else str(Path(path).absolute())  # workers may start in another folder
-    reader = {"XTC": XTCReader, "TRR": TRRReader}.get(kind, _READERS[kind])(where, n_atoms=n_atoms, **options)
+    reader: Any = object.__new__({"XTC": XTCReader, "TRR": TRRReader}.get(kind, _READERS[kind]))
+    try:
+        reader.__init__(where, n_atoms=n_atoms, **options)
+    except BaseException:
+        reader._auxs, reader.close = {}, lambda: None  # or its finalizer would print a traceback
+        raise
     if (box := restart_box(reader)) is not None:
         reader.ts.dimensions = np.append(box, [90, 90, 90])[:6]
     return reader

@@ -45,6 +45,7 @@ class _StructureSource(FileSource):
         positions, boxes = np.empty((len(frames), self.n_atoms, 3), np.float32), []
         for k, frame in enumerate(frames.tolist()):
             text = self._preambles[frame] + self.span(*self._ends[frame : frame + 2]).removeprefix(BOM_UTF8)
+            text = text.replace(b"\nMODEL", b"\nREMARK")  # or the reader would skip the box before it
             try:
                 with warnings.catch_warnings(action="ignore"):
                     stream = NamedStream(StringIO(text.decode(errors="replace")), self.name)
