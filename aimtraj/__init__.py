@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from aimtraj.inputs import per_residue as per_residue
     from aimtraj.models import load_model as load_model
     from aimtraj.report import Report as Report
+    from aimtraj.reporter import QTAIMReporter as QTAIMReporter
+    from aimtraj.reporter import StopSimulation as StopSimulation
     from aimtraj.results import Prediction as Prediction
     from aimtraj.results import Results as Results
     from aimtraj.store import load as load
@@ -51,6 +53,8 @@ _HOMES = {
     "Results": "results",
     "load_model": "models",
     "predict": "engine",
+    "QTAIMReporter": "reporter",
+    "StopSimulation": "reporter",
     "load": "store",
     "save": "store",
 }
