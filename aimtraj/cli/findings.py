@@ -31,10 +31,10 @@ Plot = Annotated[Path | None, Option("--plot", metavar="FILE", help="Draw it, as
 
 def parse_contact(text: str | None, results: Results) -> tuple[str, str] | str | None:
     """--contact as the Python interface takes it. A group's name may itself hold a comma."""
-    if text is None or text in results.groups or "," not in text:
+    if text is None or text in results.groups:
         return text
-    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, mark in enumerate(text) if mark == ","]
-    return next((names for names in splits if set(names) <= set(results.groups)), splits[0])
+    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, mark in enumerate(text) if mark in ",: "]
+    return next((names for names in splits if set(names) <= set(results.groups)), splits[0] if "," in text else text)
 
 
 def one_contact(text: str | None, results: Results) -> tuple[str, str]:

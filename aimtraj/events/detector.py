@@ -85,8 +85,6 @@ class EventDetector:
         if not (min_duration >= 0 and max_gap >= 0):
             raise AimtrajError(f"min_duration is {min_duration} and max_gap {max_gap}. Give times of 0 ps or more.")
         self.on, self.off, self.min_duration, self.max_gap = on, off, min_duration, max_gap
-        # Stored times are rounded, and three frames of 0.1 ps must count as 0.3 ps.
-        self._shortest, self._longest_gap = min_duration * (1 - 1e-5), max_gap * (1 + 1e-5)
         self._closed: list[Event] = []
         self._event: Event | None = None  # not yet known to be over
         self._gap: _Stretch | None = None  # the unbound frames since its last bound one
@@ -157,10 +155,10 @@ class EventDetector:
         return map(_Stretch._make, zip(*(column.tolist() for column in table), strict=True))
 
     def _bind(self, stretch: _Stretch, news: list[Transition]) -> None:
-        if self._gap and stretch.start - self._gap.start > self._longest_gap:
+        if self._gap and not self._bridges(self._gap.start, stretch.start):
             self._close(self._gap, news)
         if self._event is None:
-            early = self._origin is None or (self.max_gap > 0 and stretch.start - self._origin <= self._longest_gap)
+            early = self._origin is None or self._bridges(self._origin, stretch.start)
             frame, row = stretch.first_frame, stretch.first_row
             self._event = Event(stretch.start, nan, nan, 0, -inf, nan, early, True, frame, frame, 0, row, row)
         event = self._event
@@ -186,12 +184,15 @@ class EventDetector:
         else:
             self._gap = stretch
             self._reach(self._event, stretch.start, news)
-        if not self.max_gap or stretch.last - self._gap.start > self._longest_gap:
+        if not self._bridges(self._gap.start, stretch.last):
             self._close(self._gap, news)
+
+    def _bridges(self, start: float, end: float) -> bool:
+        return self.max_gap > 0 and end - start <= self.max_gap + _slack(self.max_gap, end)
 
     def _reach(self, event: Event, end: float, news: list[Transition]) -> None:
         event.end, event.duration = end, end - event.start
-        if not self._announced and not event.duration < self._shortest:
+        if not self._announced and not event.duration < self.min_duration - _slack(self.min_duration, end):
             self._announced = True
             news.append(Transition(True, event.start, event.first_frame, event))
 
@@ -201,6 +202,11 @@ class EventDetector:
             self._closed.append(self._event)
             news.append(Transition(False, gap.start, gap.first_frame, self._event))
         self._event, self._gap, self._announced = None, None, False
+
+
+def _slack(limit: float, time: float) -> float:
+    """Three frames of 0.1 ps must count as 0.3 ps, though a trajectory rounds their times to float32."""
+    return min(2.4e-7 * abs(time), 0.02 * limit)
 
 
 def event_table(events: list[Event]) -> pd.DataFrame:

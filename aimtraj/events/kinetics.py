@@ -36,13 +36,10 @@ class Estimate(NamedTuple):
         return float(self.value)
 
     def __str__(self) -> str:
-        if isnan(self.value):
-            return "unknown"
+        value, low, high = (f"{float(f'{number:.3g}'):,g}" for number in self)
         if isnan(self.low):
-            return f"{self.value:.3g}"
-        if self.value == inf:
-            return f"over {self.low:.3g}"
-        return f"under {self.high:.3g}" if self.value == 0 else f"{self.value:.3g} ({self.low:.3g} to {self.high:.3g})"
+            return "unknown" if isnan(self.value) else value
+        return f"over {low}" if self.value == inf else f"{value} ({low} to {high})" if self.value else f"under {high}"
 
 
 _UNKNOWN = Estimate(nan)

@@ -52,7 +52,7 @@ def binding_sites(
     event : Series, optional
         A row of `binding_events`: use only its frames.
     window : float, optional
-        δ is first averaged over this many ps, so that vibrations do not count. Default: a fiftieth of the period.
+        δ is first averaged over this many ps, so that vibrations do not count. Default: 0.4-2% of the period.
     least : float
         No site holds the guest while all are below this δ.
     dt : float, optional

@@ -1,6 +1,8 @@
 """PDB with a property as the B-factor, and its relative PQR."""
 
 from collections.abc import Iterator
+from itertools import cycle
+from string import ascii_uppercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +63,9 @@ def _names(atoms: Atoms) -> list[str]:
 
 
 def _record_starts(atoms: Atoms) -> Field:
-    chains = [segid[-1] if segid[-1:].isalnum() and segid.isascii() else "X" for segid in atoms.segids.tolist()]
+    letters = dict(zip(dict.fromkeys(atoms.segids.tolist()), cycle(ascii_uppercase)))
+    own = all(len(segid) == 1 and segid.isascii() and segid.isalnum() for segid in letters)
+    chains = [segid if own else letters[segid] for segid in atoms.segids.tolist()]
     resids = np.where((atoms.resids > -1000) & (atoms.resids < 0), atoms.resids, atoms.resids % 10_000)
     fields = zip((atoms.indices + 1) % 100_000, _names(atoms), atoms.resnames, chains, resids, strict=True)
     return words(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _SHADE = 0.16
 _MOST_DOTS = 5000
-_DISTANCE = "Centre-of-mass distance (Å)"
+_DISTANCE = "COM distance (Å)"
 
 
 def contact(
@@ -44,7 +44,7 @@ def contact(
     events, extrema : DataFrame, optional
         From `binding_events`, to shade, and from `compare_extrema`, to mark.
     window : float, optional
-        The running mean's width in ps (in frames where times are unknown); 0 for none. Default: a fiftieth of the run.
+        The running mean's width in ps (in frames where times are unknown); 0 for none. Default: 0.4-2% of the run.
     distance : bool
         Draw the distance on a second y axis.
     property : str
@@ -119,9 +119,9 @@ def against_distance(
 
 def _mark(ax: Axes, twin: Axes | None, timeline: Timeline, extrema: pd.DataFrame) -> dict[str, Artist]:
     marks = (
-        (BOTH, "seen by both", ax, "delocalization", "o", "black", "black"),
-        (ONLY_DELOCALIZATION, "by δ alone", ax, "delocalization", "^", BLUE, "white"),
-        (ONLY_DISTANCE, "by distance alone", twin, "distance", "v", ORANGE, "white"),
+        (BOTH, "both", ax, "delocalization", "o", "black", "black"),
+        (ONLY_DELOCALIZATION, "δ only", ax, "delocalization", "^", BLUE, "white"),
+        (ONLY_DISTANCE, "distance only", twin, "distance", "v", ORANGE, "white"),
     )
     key: dict[str, Artist] = {}
     for kind, name, target, column, marker, edge, face in marks:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from aimtraj.events import Kinetics
+from aimtraj.events import Estimate, Kinetics
 from aimtraj.plot.style import BLUE, GREY, ORANGE, PALETTE, axes, legend, name_ticks
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def survival(kinetics: Kinetics, *, ax: Axes | None = None) -> Axes:
     if rate.value > 0:
         x = np.linspace(0, max(durations[-1], 1 / rate.value), 200)
         ax.fill_between(x, np.exp(-rate.high * x), np.exp(-rate.low * x), color=GREY, alpha=0.2, lw=0)
-        key[f"residence time {1 / rate.value:.3g} ps"] = ax.plot(x, np.exp(-rate.value * x), "--", color=GREY)[0]
+        key[f"residence time {Estimate(1 / rate.value)} ps"] = ax.plot(x, np.exp(-rate.value * x), "--", color=GREY)[0]
     ax.set(xlabel="Duration (ps)", ylabel="Still bound", xlim=(0, None), ylim=(0, 1.02))
     legend(ax, key)
     return ax

@@ -20,6 +20,7 @@ from aimtraj.query.structures import as_structures, known_pairs, snapshots, stru
 from aimtraj.results import Prediction
 
 MOST_ATOMS = 20_000
+_MOST_LABELS = 40
 _LONGEST = 7.0  # Å; a pair further apart than this meets across the box
 _STICK = 0.13  # Å; the width of a bond whose δ is 1, or unknown
 
@@ -96,15 +97,15 @@ def molecule(
         ax.plot(*xyz[list(pair), :2].T, color=GREEN, lw=width, dashes=(3 / width, 2 / width), zorder=2)
 
     texts: dict[str, Any] = {
-        "value": ["" if np.isnan(value) else f"{value:.2f}".replace("-", "−") for value in values],
+        "value": ["" if np.isnan(value) else f"{value:z.2f}".replace("-", "−") for value in values],
         "name": atom_labels(header.atoms)[shown],
         "element": symbols(header.atoms)[shown],
     }
-    halo = [patheffects.withStroke(linewidth=1.8, foreground="white")]
-    for text, (x, y, _) in zip(
-        texts.get("value" if labels == "auto" and len(shown) <= 40 else labels or "", []), xyz, strict=False
-    ):
-        ax.text(x, y, plain(text), ha="center", va="center", fontsize=7, path_effects=halo, zorder=3)
+    kind = "value" if labels == "auto" and len(shown) <= _MOST_LABELS else labels
+    for text, (x, y, _), color in zip(texts.get(str(kind), []), xyz, colors, strict=False):
+        ink = "black" if color[:3] @ [0.3, 0.59, 0.11] > 0.5 else "white"
+        halo = [patheffects.withStroke(linewidth=2, foreground=color)]  # for text that is wider than its ball
+        ax.text(x, y, plain(text), color=ink, ha="center", va="center", fontsize=7, path_effects=halo, zorder=3)
     (left, bottom), (right, top) = xyz[:, :2].min(axis=0) - 0.8, xyz[:, :2].max(axis=0) + 0.8
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()

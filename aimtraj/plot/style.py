@@ -49,7 +49,13 @@ def legend(ax: Axes, key: Mapping[str, Artist]) -> None:
     place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2, "columnspacing": 1.2}
     # Entries are named afterwards, as matplotlib would drop a name that starts with an underscore.
     made = ax.legend(
-        key.values(), ["-"] * len(key), ncols=4, frameon=False, fontsize="small", handlelength=1.4, **place
+        key.values(),
+        ["-"] * len(key),
+        ncols=5 if len(key) == 5 else 4,
+        frameon=False,
+        fontsize="small",
+        handlelength=1.4,
+        **place,
     )
     for text, name in zip(made.get_texts(), key, strict=True):
         text.set_text(plain(name))

@@ -16,7 +16,8 @@ _TITLES = {
     "charges": "Charge",
     "raw_charges": "Charge before equilibration",
     "localization": "Localization index",
-    "uncertainty": "Uncertainty of the charge",
+    "uncertainty": "Uncertainty of q",
+    "localization_uncertainty": "Uncertainty of λ",
 }
 
 
@@ -28,9 +29,10 @@ def symbols(atoms: Atoms) -> NDArray[np.str_]:
 def residue_labels(atoms: Atoms) -> NDArray[np.object_]:
     """(atoms,) each one's residue, as ALA12: with the segment where several have it, and numbered if still alike."""
     _, first, inverse = np.unique(atoms.residues, return_index=True, return_inverse=True)
-    names = np.strings.add(atoms.resnames[first], atoms.resids[first].astype(str))
+    parts = zip(atoms.resnames[first].tolist(), atoms.resids[first].tolist(), strict=True)
+    names = np.array([f"{name}{'_' * name[-1:].isdigit()}{resid}" for name, resid in parts])
     if len(set(names)) < len(names) and len(set(atoms.segids[first])) > 1:
-        names = np.strings.add(np.strings.add(atoms.segids[first], ":"), names)
+        names = np.strings.add(np.strings.add(atoms.segids[first], "."), names)
     seen: dict[str, int] = {}
     labels = []
     for name in names.tolist():

@@ -11,8 +11,8 @@ from aimtraj.query.timeline import Timeline
 
 
 def default_window(axis: NDArray[np.float64]) -> float:
-    """About a fiftieth of the frames' span, as a round number."""
-    return float(f"{np.ptp(axis) / 50:.1g}")
+    """About ten frames, but between a 250th and a 50th of their span, as a round number."""
+    return float(f"{np.ptp(axis) / np.clip(len(axis) / 10, 50, 250):.1g}")
 
 
 def running_mean(values: NDArray[np.floating], timeline: Timeline, window: float) -> NDArray[np.float64]:

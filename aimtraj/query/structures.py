@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aimtraj.errors import AimtrajError
-from aimtraj.query.atoms import atom_tables
-from aimtraj.query.contacts import DELOCALIZATION, invalid_rows
+from aimtraj.query.atoms import atom_labels, atom_tables
+from aimtraj.query.contacts import DELOCALIZATION, invalid_rows, listing
 from aimtraj.query.source import PIECE, Source, as_results, ragged_rows
 from aimtraj.results import Header, Prediction, Results
 from aimtraj.system.records import Atoms, Flag
 
+OUTSIDE_DOMAIN = "atoms outside the domain"  # where a prediction's result names them, in its provenance
 _LEAST_PAIR = 0.001  # of a prediction's δ: smaller ones are within any model's error
 _UNITS = {"charges": "e", "localization": "e", DELOCALIZATION: "e"}
 
@@ -58,6 +59,7 @@ def as_structures(source: Source | Prediction, atoms: Atoms | None = None) -> Re
         **{f"series/{name}": value for name, value in source.series.items()},
         **{f"pair/{name}": m[*pairs.T] if len(pairs) else np.zeros(0) for name, m in source.pair_properties.items()},
     }
+    outside = atom_labels(atoms)[source.outside_domain].tolist() if source.outside_domain.any() else []
     header = Header(
         atoms=atoms,
         molecules=source.molecules,
@@ -70,6 +72,7 @@ def as_structures(source: Source | Prediction, atoms: Atoms | None = None) -> Re
         model=source.model,
         total_charge=source.total_charge,
         position_stride=1,
+        provenance={OUTSIDE_DOMAIN: listing(outside, 30)} if outside else {},
     )
     return Results(header, {name: np.asarray(value)[None] for name, value in values.items()})
 

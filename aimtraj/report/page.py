@@ -93,9 +93,8 @@ def _page(study: Study, title: str) -> str:
     # The browser runs this one script and loads nothing, whatever a name in the result may say.
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"
-    body = [
-        section(study) for section in (sections.contacts, sections.uncertainty, sections.atoms, sections.provenance)
-    ]
+    parts = sections.contacts, sections.uncertainty, sections.atoms, sections.chosen_pairs, sections.provenance
+    body = [part(study) for part in parts]
     return markup(t"""<!doctype html>
 <html lang="en">
 <head>

@@ -74,7 +74,8 @@ def _site(study: Study) -> NDArray[np.bool_]:
     """The residues that carry the contacts; everything if there are none."""
     residues = study.results.header.atoms.residues
     touched = np.zeros(len(residues), bool)
-    for pairs in (contact.pairs for contact in study.contacts if contact.pairs is not None):
+    felt = [contact for contact in study.contacts if contact.peak > study.detector.off]
+    for pairs in (contact.pairs for contact in felt if contact.pairs is not None):
         leading = pairs[pairs["mean"].cumsum() - pairs["mean"] < 0.9 * pairs["mean"].sum()]
         touched[leading[["first", "second"]].to_numpy()] = True
     return np.isin(residues, residues[touched]) if touched.any() else ~touched
@@ -106,14 +107,14 @@ def _steadied(positions: NDArray[np.floating], molecules: NDArray[np.integer], s
 
     anchor = site & (molecules == np.bincount(molecules[site]).argmax())
     centred = positions - positions[:, anchor].mean(axis=1, keepdims=True)
-    target = centred[0, anchor] @ facing(centred[0, site])
+    target = centred[0, anchor].copy()
     for xyz in centred:
         rotation = orthogonal_procrustes(xyz[anchor], target)[0]
         if np.linalg.det(rotation) < 0:  # a flat anchor fits its mirror image as well
             normal = facing(target)[:, 2]
             rotation = rotation @ (np.eye(3) - 2 * np.outer(normal, normal))
         xyz[:] = xyz @ rotation
-    return centred
+    return centred @ facing(centred[:, site].reshape(-1, 3))
 
 
 def _weights(

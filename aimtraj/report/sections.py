@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from aimtraj.events.kinetics import Sample, kinetics_of
-from aimtraj.query.atoms import atom_labels, property_title, symbols
+from aimtraj.query.atoms import atom_labels, moments, property_title, symbols
+from aimtraj.query.structures import OUTSIDE_DOMAIN
 from aimtraj.report.study import ContactStudy, Study
 from aimtraj.system.records import Flag
 
 MOST_TABLE_ATOMS = 10_000
 _PAIRS = 12
+_CHOSEN_PAIRS = 1000
 _FLAGS = {
     Flag.INVALID: "Frames with unusable coordinates, left out",
     Flag.OUTSIDE_DOMAIN: "Frames with atoms outside the model's domain",
@@ -47,7 +49,8 @@ def _table(name: str, headings: Sequence[str], rows: Iterable[tuple[Any, Sequenc
         markup(t'<tr data-key="{key}" tabindex="0">{[markup(t"<td>{cell}</td>") for cell in cells]}</tr>')
         for key, cells in rows
     ]
-    return markup(t'<div class="scroll"><table class="{name}"><thead><tr>{head}</thead><tbody>{body}</table></div>')
+    parts = markup(t"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>")
+    return markup(t'<div class="scroll"><table class="{name}">{parts}</table></div>')
 
 
 def _facts(facts: Mapping[str, Any]) -> Html:
@@ -59,10 +62,13 @@ def _facts(facts: Mapping[str, Any]) -> Html:
 def summary(study: Study) -> Html:
     """What was computed, and anything amiss with its frames."""
     results, timeline = study.results, study.timeline
-    facts: dict[str, Any] = {"Atoms reported": f"{len(results.atom_indices):,}"}
+    facts: dict[str, Any] = {"Atoms reported": f"{len(results.atom_indices):,}"} if study.statistics else {}
     if len(results) > 1:
         facts["Frames"] = f"{len(results):,}"
         facts["Time"] = f"{np.ptp(timeline.axis):,g} ps" if timeline.timed else "unknown"
+    else:
+        series = (key.removeprefix("series/") for key in results.tables if key.startswith("series/"))
+        facts |= {name.replace("_", " ").capitalize(): f"{results[name][0]:.4g}" for name in series}
     if results.groups:
         facts |= {"Groups": f"{len(results.groups):,}", "Contacts": f"{len(results.contacts):,}"}
     facts |= {"Total charge": f"{results.header.total_charge:+d}".replace("+0", "0")}
@@ -70,6 +76,8 @@ def summary(study: Study) -> Html:
     counts = {text: int(np.count_nonzero(results.flags & flag)) for flag, text in _FLAGS.items()}
     counts["Frames replaced by a restart's"] = len(results) - len(timeline)
     notes = [markup(t'<p class="note">{text}: {count:,}</p>') for text, count in counts.items() if count]
+    if outside := results.header.provenance.get(OUTSIDE_DOMAIN):
+        notes = [markup(t'<p class="note">Outside the domain of the model: {outside}</p>')]
     return markup(t"{_facts(facts)}{notes}")
 
 
@@ -118,7 +126,7 @@ def _events(study: Study, contact: ContactStudy) -> Html:
         (
             (start + end) / 2,
             [
-                *(f"{event[name]:.8g}" for name in when),
+                *(f"{event[name]:.7g}" if timed else f"{event[name]}" for name in when),
                 _number(event["mean_delocalization"]),
                 _number(event["peak_delocalization"]),
                 _number(event["min_distance"], ".2f"),
@@ -173,13 +181,29 @@ def atoms(study: Study) -> Html:
         if many and name in results.header.atom_units:
             columns.append(("s.d.", map(_number, deviation)))
         if name.endswith("charges"):
-            sums[f"Sum of: {property_title(results, name)}"] = f"{mean.sum():+z.4f}"
+            sums[f"{property_title(results, name)}, summed"] = f"{mean.sum():+z.4f}"
     heading = "Atoms" + (", averaged over the frames" if many else "")
     if len(rows) < len(results.atom_indices):
         heading += f": the first {len(rows):,}"
     cells = zip(*(values for _, values in columns), strict=False)
     table = _table("atoms", [name for name, _ in columns], ((row[0], row) for row in cells))
     return markup(t"<section><h2>{heading}</h2>{_facts(sums)}{table}</section>")
+
+
+def chosen_pairs(study: Study) -> Html:
+    """The δ of a structure's bonds, or of the pairs that a run kept."""
+    results, atoms = study.results, study.results.header.atoms
+    if results.pair_delocalization is None or not len(results.pairs):
+        return Html()
+    means, labels = moments(results, results.pair_delocalization, study.timeline.rows)[0], atom_labels(atoms)
+    order = np.argsort(-means, kind="stable")[:_CHOSEN_PAIRS]
+    rows = (
+        (f"{a} {b}", [*labels[atoms.rows(np.array([a, b]))], _number(mean)])
+        for (a, b), mean in zip(results.pairs[order].tolist(), means[order], strict=True)
+    )
+    table = _table("atoms", ["Atom", "Atom", "Mean δ" if len(results) > 1 else "δ"], rows)
+    heading = "Pairs" if len(order) == len(means) else f"The strongest {len(order):,} pairs"
+    return markup(t"<section><h2>{heading}</h2>{table}</section>")
 
 
 def provenance(study: Study) -> Html:

@@ -40,8 +40,9 @@ def test_a_run_that_never_binds_has_no_events_but_every_column(delta):
     assert list(events) == list(binding_events(waters(pattern("#"))))
 
 
-def test_gaps_and_durations_are_in_picoseconds_despite_rounding():
-    results = waters(pattern("....#.#...##....###....#...."), np.float32(np.arange(28) * 0.1))
+@pytest.mark.parametrize("origin", [0, 5000])
+def test_gaps_and_durations_are_in_picoseconds_despite_rounding(origin):
+    results = waters(pattern("....#.#...##....###....#...."), np.float32(origin + np.arange(28) * 0.1))
     assert spans(binding_events(results, max_gap=0.1))[0] == (4, 6)
     assert spans(binding_events(results, max_gap=0.3)) == [(4, 11), (16, 18), (23, 23)]
     assert spans(binding_events(results, min_duration=0.3)) == [(16, 18)]

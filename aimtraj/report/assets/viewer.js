@@ -49,13 +49,13 @@ class Viewer {
   /** Frame the atoms as they are when compact, so that a guest far away does not shrink the rest to a dot. */
   fit() {
     this.visible = [...this.scene.names.keys()].filter((atom) => !this.state.siteOnly || this.scene.site[atom]);
-    const spheres = this.scene.frames.map((_, frame) => {
+    const extents = this.scene.frames.map((_, frame) => {
       const points = this.visible.map((atom) => this.position(atom, frame));
       const centre = [0, 1, 2].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-      const reach = (point) => Math.hypot(point[0] - centre[0], point[1] - centre[1], point[2] - centre[2]);
-      return { centre, radius: points.reduce((most, point) => Math.max(most, reach(point)), 0) + 1 };
+      const reach = centre.map((middle, axis) => 1.2 + points.reduce((most, point) => Math.max(most, Math.abs(point[axis] - middle)), 0));
+      return { centre, reach, size: Math.hypot(...reach) };
     });
-    this.sphere = spheres.sort((a, b) => a.radius - b.radius)[Math.floor(spheres.length / 4)];
+    this.extent = extents.sort((a, b) => a.size - b.size)[Math.floor(extents.length / 3)];
   }
 
   atomAt(x, y) {
@@ -89,16 +89,16 @@ class Viewer {
   label(atom) {
     const { labels, property } = this.state;
     if (labels === "name") return this.scene.names[atom];
-    if (labels === "element" || (labels && !property)) return this.scene.elements[atom];
-    const value = labels ? this.value(property, atom) : NaN;
-    return Number.isFinite(value) ? value.toFixed(property.range[1] - property.range[0] < 0.2 ? 3 : 2) : "";
+    if (labels === "element" || !property) return this.scene.elements[atom];
+    const value = this.value(property, atom), digits = property.range[1] - property.range[0] < 0.2 ? 3 : 2;
+    return Number.isFinite(value) ? (+value.toFixed(digits)).toFixed(digits) : ""; // twice, so as never to show -0.00
   }
 
   draw() {
     if (!this.visible || !this.canvas.clientWidth) return;
     const { context, width, height } = surface(this.canvas);
-    const { scene, state, rotation: m, sphere: { centre, radius } } = this;
-    const frame = scene.frames[state.frame], scale = (this.zoom * Math.min(width, height)) / 2 / radius;
+    const { scene, state, rotation: m, extent: { centre, reach } } = this;
+    const frame = scene.frames[state.frame], scale = this.zoom * Math.min(width / 2 / reach[0], height / 2 / reach[1], 70);
     const screen = (this.screen = new Map());
     for (const atom of this.visible) {
       const [x, y, z] = this.position(atom).map((value, axis) => value - centre[axis]);
@@ -111,8 +111,8 @@ class Viewer {
     }
     context.textAlign = "center";
     context.lineJoin = "round";
-    const write = (text, x, y, color) => {
-      Object.assign(context, { strokeStyle: "#fffe", lineWidth: 3, fillStyle: color });
+    const write = (text, x, y, ink, halo) => {
+      Object.assign(context, { strokeStyle: halo, lineWidth: 3, fillStyle: ink });
       context.strokeText(text, x, y);
       context.fillText(text, x, y);
     };
@@ -124,8 +124,9 @@ class Viewer {
     };
 
     const solids = [...screen].map(([atom, { x, y, z, radius }]) => [z, () => {
-      context.drawImage(this.ball(this.color(atom)), x - radius, y - radius, 2 * radius, 2 * radius);
-      if (state.labels) write(this.label(atom), x, y, "#1c2430");
+      const color = this.color(atom), dark = parseInt(color.slice(3, 5), 16) < 128; // green is most of brightness
+      context.drawImage(this.ball(color), x - radius, y - radius, 2 * radius, 2 * radius);
+      if (state.labels) write(this.label(atom), x, y, dark ? "white" : "black", color);
     }]);
     const orders = new Map(), bonds = scene.bondSets[frame.bonds];
     for (let k = 0; k < frame.orders.length; k += 3) orders.set(frame.orders[k] * this.count + frame.orders[k + 1], frame.orders[k + 2]);
@@ -135,13 +136,14 @@ class Viewer {
     }
     for (const [, paint] of solids.sort((a, b) => a[0] - b[0])) paint();
 
-    let written = 0;
+    let strongest = null;
     for (let k = 0; k < frame.lines.length; k += 4) {
       const [first, second, delta, contact] = frame.lines.subarray(k, k + 4), a = screen.get(first), b = screen.get(second);
       if (!a || !b || (contact >= 0 && contact !== state.contact) || length(a, b) > LONGEST * scale) continue;
       join(a, b, GREEN, Math.min(4, 1 + 30 * delta), [5, 3]);
-      if (written++ < 2) write(delta.toFixed(3), (a.x + b.x) / 2, (a.y + b.y) / 2 - 9, "#00694d");
+      if (!strongest) strongest = [`δ ${delta.toFixed(3)}`, (a.x + b.x) / 2, (a.y + b.y) / 2 - 10];
     }
+    if (strongest) write(...strongest, "#00694d", "white");
     for (const { x, y, radius } of state.marked.map((atom) => screen.get(atom)).filter(Boolean)) {
       Object.assign(context, { strokeStyle: "#e69f00", lineWidth: 3 });
       context.beginPath();
