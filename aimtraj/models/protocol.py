@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from aimtraj.errors import AimtrajError
 from aimtraj.neighbors import Graph
 from aimtraj.system.chemistry import State
 from aimtraj.system.records import System
@@ -15,6 +16,17 @@ type Scope = Literal["atom", "molecule", "system"]
 # spread(kernel, n, *arguments) calls kernel(start, stop, *arguments) on ranges that cover n rows, perhaps on several
 # threads, and returns their results in order.
 type Spread = Callable[..., list[Any]]
+
+
+SCOPES = ("atom", "molecule", "system")  # from the narrowest
+
+
+def check_property_name(name: str) -> str:
+    """Refuse a name that could not be a table, a column and a field of a result."""
+    reserved = ("contact", "first", "second", "com_distance", "frames", "times", "flags", "boxes", "positions")
+    if not (name.isascii() and name.isidentifier()) or len(name) > 64 or name in reserved:
+        raise AimtrajError(f"{name!r} cannot name a property. Give another name, of letters, digits and underscores.")
+    return name
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class Reach(NamedTuple):
 
     hops: tuple[float, ...]  # cutoffs in Å, from the last stage of the model to the first
     scope: Scope = "atom"  # the atoms that must be evaluated together with it
+    every_pair: bool = False  # whether, without a box, pairs at any distance have a value
 
 
 @dataclass(frozen=True, eq=False)
