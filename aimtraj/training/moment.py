@@ -39,7 +39,7 @@ class Values(NamedTuple):
 
 
 class MomentNetwork(torch.nn.Module):
-    """One body with a readout for each task, so that cheap labels can train it alongside the real ones.
+    """One body with a pair head for each task, so that cheap labels can train it alongside the real ones.
 
     Splines are mixtures of smooth bumps, and embeddings share a part by period and by valence, since labels are few.
     """
@@ -50,8 +50,10 @@ class MomentNetwork(torch.nn.Module):
     bumps: torch.Tensor
     typical: torch.Tensor
 
-    def __init__(self, shape: Shape, tasks: int = 1) -> None:
+    def __init__(self, shape: Shape, tasks: int = 1, fuse: bool = False) -> None:
+        """`fuse` makes training three times as fast on a CPU, after minutes of compiling with a C++ compiler."""
         super().__init__()
+        self.compiled = torch.compile(tensors.forward, dynamic=True) if fuse else tensors.forward
         self.shape, elements = shape, list(shape.elements)
         species = torch.zeros(len(SYMBOLS), dtype=torch.long)
         species[elements] = torch.arange(len(elements))
@@ -77,14 +79,15 @@ class MomentNetwork(torch.nn.Module):
     def arrays(self, task: int = 0) -> dict[str, torch.Tensor]:
         """The weights of one task, by their names in a model file."""
         arrays = {name.replace("/", "."): value for name, value in self.free.items() if not name.startswith("task")}
+        own = {name.partition("/")[2]: value for name, value in self.free.items() if name.startswith(f"task{task}/")}
+        arrays |= {f"pairs.{name}": value for name, value in own.items()}
         falling = self.bumps * self._falloff.to(self.bumps.device)
         for name, value in arrays.items():
             if name.endswith("radial"):
                 pair = name.startswith("pairs")
                 arrays[name] = ((self.bumps if pair else falling) @ value).unflatten(1, (2 if pair else 5, -1))
         arrays["embedding"] = (self.traits @ arrays["embedding"]).unflatten(1, (2, -1))
-        arrays["pairs.decay"] = self.typical + self.bumps @ self.free[f"task{task}/decay"]
-        arrays["pairs.readout"] = self.free[f"task{task}/readout"]
+        arrays["pairs.decay"] = self.typical + self.bumps @ arrays["pairs.decay"]
         arrays["whitening.weight"] = torch.eye(self.shape.features)
         arrays["whitening.bias"] = torch.zeros(self.shape.features)
         return arrays
@@ -94,7 +97,7 @@ class MomentNetwork(torch.nn.Module):
         species, n = self.species[batch.numbers], len(batch.numbers)
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
         edges = [*(_both_ways(pairs, layer.cutoff) for layer in weights.layers), pairs]
-        features, taken, summed, shared = tensors.forward(weights, species, batch.reference, edges, [n] * len(edges))
+        features, taken, summed, shared = (self.compiled if self.training else tensors.forward)(weights, species, batch.reference, edges, [n] * len(edges))
         charges = batch.reference + taken
         return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
 
@@ -133,7 +136,11 @@ def _initial(shape: Shape, traits: int, tasks: int) -> dict[str, torch.Tensor]:
             **linear(f"layers.{k}.update", shape.hidden, features, gain=0.5),
             **linear(f"layers.{k}.gates", features, (sent + 1) * width, gain=0.7, bias=0.3),
         }
-    start |= {"pairs.radial": matrix(_BUMPS, 2 * pair_width), "pairs.hidden": matrix(3 * pair_width, pair_width)}
     for task in range(tasks):
-        start |= {f"task{task}.decay": torch.zeros(_BUMPS, 2), f"task{task}.readout": torch.randn(2, pair_width) * 0.05}
+        start |= {
+            f"task{task}.radial": matrix(_BUMPS, 2 * pair_width),
+            f"task{task}.hidden": matrix(3 * pair_width, pair_width),
+            f"task{task}.decay": torch.zeros(_BUMPS, 2),
+            f"task{task}.readout": torch.randn(2, pair_width) * 0.05,
+        }
     return start

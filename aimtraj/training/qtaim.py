@@ -54,6 +54,7 @@ def fit(
     """Minimise `step_loss(step)`, with a warm-up and then a linear decay. Yields after each step."""
     optimizer = Soap(network.parameters(), rate, weight_decay)
     for step in range(steps):
+        network.train()
         optimizer.param_groups[0]["lr"] = rate * min((step + 1) / min(100, steps), 1.25 * (1 - step / steps), 1)
         optimizer.zero_grad()
         step_loss(step).backward()
@@ -65,6 +66,7 @@ def fit(
 @torch.no_grad()
 def evaluate(network: MomentNetwork, examples: Sequence[Example]) -> tuple[Values, Example]:
     """The network's values for examples, and the examples, end to end."""
+    network.eval()
     parts = [network(collate(chunk)) for chunk in itertools.batched(examples, 32, strict=False)]
     return Values(*map(torch.cat, zip(*parts, strict=True))), collate(examples)
 

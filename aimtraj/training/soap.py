@@ -12,7 +12,7 @@ import torch
 class Soap(torch.optim.Optimizer):
     """Parameters with two or more axes are treated as stacks of matrices; the rest get plain Adam."""
 
-    def __init__(self, params: Iterable[Any], lr: float, weight_decay: float = 0.0, refresh: int = 40) -> None:
+    def __init__(self, params: Iterable[Any], lr: float, weight_decay: float = 0.0, refresh: int = 60) -> None:
         super().__init__(params, {"lr": lr, "weight_decay": weight_decay, "refresh": refresh, "betas": (0.95, 0.98)})
 
     @torch.no_grad()
