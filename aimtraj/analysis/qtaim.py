@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -21,7 +22,7 @@ from aimtraj.analysis.backends import Runner, choose_runner, in_threads
 from aimtraj.analysis.resuming import check_same_frames
 from aimtraj.analysis.workers import Job
 from aimtraj.engine import Engine, Method
-from aimtraj.errors import AimtrajError
+from aimtraj.errors import AimtrajError, AimtrajWarning
 from aimtraj.inputs import build_request, open_system
 from aimtraj.inputs.clock import Rewinds
 from aimtraj.inputs.identify import Elements
@@ -30,7 +31,7 @@ from aimtraj.inputs.request import Groups
 from aimtraj.inputs.selection import Selection
 from aimtraj.inputs.topology import Charge
 from aimtraj.results import Block, Header, Results
-from aimtraj.system.records import Indices
+from aimtraj.system.records import Flag, Indices
 
 MOST_KEPT_POSITIONS = 1000  # frames, by default
 _STREAM_STRIDE = 10
@@ -200,7 +201,7 @@ class QTAIMAnalysis(AnalysisBase):
         progress["disable"] = not (self._verbose if verbose is None else verbose)
         rewinds = Rewinds(self._frames.name, stored)
         with closing(blocks), tqdm(**progress | (progressbar_kwargs or {})) as bar:
-            self.results = self._keep(header, job.engine.empty(), _watched(blocks, rewinds, bar))
+            self.results = self._keep(header, job.engine.empty(), _watched(blocks, rewinds, bar, self._frames.name))
         self.start, self.stop, self.step = start, stop, step
         if chosen is not None and frames is None:
             self.start, self.stop, self.step = slice(start, stop, step).indices(int(self._frames.available[-1]) + 1)
@@ -259,8 +260,17 @@ def _output_mode(output: Path | None, overwrite: bool, resume: bool) -> store.Mo
     return "overwrite" if overwrite else "resume" if resume else "create"
 
 
-def _watched(blocks: Iterable[Block], rewinds: Rewinds, bar: Any) -> Iterator[Block]:
+def _watched(blocks: Iterable[Block], rewinds: Rewinds, bar: Any, name: str) -> Iterator[Block]:
+    warned = False
     for block in blocks:
         rewinds.mark(block)
+        if not warned and len(invalid := block["frames"][block["flags"] & Flag.INVALID > 0]):
+            warned = True
+            warnings.warn(
+                f"{name}, frame {invalid[0]}: the coordinates are not finite, or are damaged. Such frames are flagged "
+                "INVALID and their values are NaN; check whether the simulation blew up.",
+                AimtrajWarning,
+                stacklevel=4,
+            )
         bar.update(len(block["frames"]))
         yield block

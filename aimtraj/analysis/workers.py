@@ -48,7 +48,7 @@ class Job:
     def run(self, task: Task) -> list[Block]:
         """The blocks of a task."""
         batches = self.trajectory.batches(task.frames, self.engine.batch_size, self.atoms, task.first_row)
-        blocks = []
+        blocks: list[Block] = []
         while True:
             with _READING:
                 batch = next(batches, None)

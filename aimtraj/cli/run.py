@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
+import aimtraj
 from aimtraj.cli import options
 from aimtraj.errors import AimtrajError
 
@@ -45,6 +46,9 @@ def run(
     ] = None,
     pair: Annotated[
         list[str] | None, _named("--pair", "I,J", "Two atoms, by index from 0 or selection, whose DI to keep.")
+    ] = None,
+    pka: Annotated[
+        str | None, Option(metavar="SEL", help="Also follow the pKa of the phenols and carboxylic acids in SEL.")
     ] = None,
     contacts_only: Annotated[bool, Option("--contacts-only", help="Compute no atom or group values.")] = False,
     terms: Annotated[bool, Option("--terms/--no-terms", help="Keep each contact's pair terms, for explain.")] = True,
@@ -114,7 +118,7 @@ def run(
             exclude=exclude,
             dt=dt,
             box=options.parse_box(box),
-            model=model,
+            model=model if pka is None else aimtraj.with_pka(select_atoms(universe, pka, "--pka"), model),
             equilibration=options.parse_scheme(equilibration),
             scope=scope,
             raw=raw,

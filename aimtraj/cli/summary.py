@@ -12,6 +12,7 @@ from aimtraj.system.records import Atoms, Flag, Indices
 
 _MOST_LINES = 8
 _MOST_VALUES = 1 << 20  # of a table; a longer run is sampled evenly
+_UNCERTAIN = 0.15  # e, half the width of the 90% interval
 _FLAGS = {
     Flag.INVALID: "Unusable coordinates, so values are NaN,",
     Flag.TIME_REWOUND: "Time rewinds",
@@ -35,14 +36,7 @@ def describe_results(results: Results, path: Path, seconds: float) -> str:
     for flag, text in _FLAGS.items():
         if len(flagged := results.frames[(results.flags & flag) > 0]):
             lines.append(f"{text} in {len(flagged):,} of {len(results):,} frames, first in frame {flagged[0]}.")
-    outside = np.flatnonzero(results.flags & Flag.OUTSIDE_DOMAIN)
-    if len(outside) and results.uncertainty is not None and len(header.reported):
-        rows = outside[:: max(1, len(outside) // 20)]
-        worst = np.max([results.uncertainty[row] for row in rows.tolist()], axis=0)
-        doubtful = np.flatnonzero(worst >= 0.5 * worst.max())
-        atoms = header.atoms.take(header.atoms.rows(header.reported))
-        lines.append(f"The least certain charges there: {_listed(atoms, doubtful, worst)}.")
-    return "\n".join(lines)
+    return "\n".join(lines + (_doubts(results, valid) if valid.any() else []))
 
 
 def describe_prediction(prediction: Prediction, atoms: Atoms, rows: Indices, most_pairs: int | None) -> str:
@@ -78,6 +72,10 @@ def describe_prediction(prediction: Prediction, atoms: Atoms, rows: Indices, mos
     ]
     if len(outside := rows[prediction.outside_domain[rows]]):
         lines.append(f"Outside the model's domain: {_listed(atoms, outside, prediction.uncertainty)}.")
+    if prediction.uncertainty is not None:
+        doubtful = rows[(prediction.uncertainty[rows] >= _UNCERTAIN) & ~prediction.outside_domain[rows]]
+        if len(doubtful):
+            lines.append(f"The least certain charges: {_listed(atoms, doubtful, prediction.uncertainty)}.")
     return "\n".join(lines)
 
 
@@ -121,6 +119,22 @@ def _contacts(results: Results, valid: Any) -> list[str]:
     rows = [[" - ".join(contacts[k]), sums[k] / valid.sum(), peaks[k], closest[k]] for k in order]
     more = [f"  and {len(contacts) - len(order):,} weaker contacts"] * (len(contacts) > len(order))
     return _table(["contact", "mean DI", "peak DI", "closest centres"], rows) + more
+
+
+def _doubts(results: Results, valid: Any) -> list[str]:
+    """The atoms whose charges are least certain, if some are very uncertain or a frame is outside the domain."""
+    header = results.header
+    if results.uncertainty is None or not len(header.reported):
+        return []
+    worst, least = _sample(results.uncertainty, valid).max(axis=0), _UNCERTAIN
+    if len(outside := np.flatnonzero(results.flags & Flag.OUTSIDE_DOMAIN)):
+        for row in outside[:: 1 + len(outside) // 20].tolist():
+            worst = np.maximum(worst, results.uncertainty[row])
+        least = min(least, 0.5 * worst.max())
+    if not len(doubtful := np.flatnonzero(worst >= least)):
+        return []
+    atoms = header.atoms.take(header.atoms.rows(header.reported))
+    return [f"The least certain charges: {_listed(atoms, doubtful, worst)}."]
 
 
 def _listed(atoms: Atoms, rows: Indices, uncertainty: Any) -> str:

@@ -75,7 +75,10 @@ class Rewinds:
     def __init__(self, name: str, earlier: Results | None = None) -> None:
         self._name, self._latest, self._frame, self._warned = name, -np.inf, -1, False
         if earlier is not None:
-            self._latest, self._frame = np.fmax.reduce(earlier.times, initial=-np.inf), earlier.frames.max(initial=-1)
+            self._latest, self._frame = (
+                np.fmax.reduce(earlier.times, initial=-np.inf),
+                int(earlier.frames.max(initial=-1)),
+            )
 
     def mark(self, block: Block) -> None:
         """Set `Flag.TIME_REWOUND` in a block, and warn of the first."""

@@ -110,7 +110,8 @@ def _from_user(particles: Particles, elements: Elements) -> None:
         elements = dict(enumerate(given, 1))
     for key, element in elements.items():
         chosen: Any = key
-        if isinstance(key, int | np.integer) or (isinstance(key, str) and " " not in key and key not in _KEYWORDS):
+        is_type = isinstance(key, int | np.integer) and (types[0].isdecimal() or atoms.names[0].isdecimal())
+        if is_type or (isinstance(key, str) and " " not in key and key not in _KEYWORDS):
             chosen = atoms.names == str(key)
             chosen = chosen if chosen.any() else types == str(key)
         indices = select(universe, chosen, f"the element of {key!r}")
@@ -164,7 +165,7 @@ def _from_names(particles: Particles, left: Indices, first: Frames | None) -> No
         misfit = [np.abs(masses[left[doubtful]] - MASSES[choice[doubtful]]) for choice in (near, far)]
         numbers[doubtful] = np.where(misfit[0] <= misfit[1], near[doubtful], far[doubtful])
         # GROMACS's virtual hydrogens are massless too, and real.
-        numbers[(masses[left] < _LIGHTEST_ATOM) & (numbers != 1)] = SITE
+        numbers[(masses[left] < _LIGHTEST_ATOM) & ((numbers != 1) | (near == SITE))] = SITE
     elif first is not None and len(doubtful):
         bonded = _nearest(first, left[doubtful]) < reach[doubtful]
         numbers[doubtful] = np.where(bonded, near[doubtful], far[doubtful])

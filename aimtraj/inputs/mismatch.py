@@ -1,13 +1,18 @@
 """Coordinates that do not belong with their topology or their box."""
 
+from dataclasses import replace
+
 import numpy as np
 from MDAnalysis import Universe
 
 from aimtraj.errors import AimtrajError
+from aimtraj.inputs.identify import are_type_numbers
 from aimtraj.inputs.topology import topology_bonds
 from aimtraj.inputs.trajectory import Trajectory
+from aimtraj.inputs.wrappers import Transformed
 from aimtraj.neighbors import build_graph
 from aimtraj.system import checks
+from aimtraj.system.elements import atomic_number
 from aimtraj.system.molecules import BONDING_RADII
 from aimtraj.system.records import Frames, Indices, System
 
@@ -30,6 +35,26 @@ def check_topology(universe: Universe, system: System, first: Frames, name: str)
         _check_hydrogens(system, first, name)
 
 
+def check_files(system: System, trajectory: Trajectory, trust_elements: bool) -> None:
+    """Refuse a chained file whose atoms are in another order, and XYZ labels that contradict the topology."""
+    atoms, labelled = system.atoms, [source for source in trajectory.sources if source.labels]
+    for source in labelled:
+        labels = np.array(source.labels)[atoms.indices]
+        known = {label: atomic_number(label) or 0 for label in set(labels.tolist())}
+        if all(known.values()) and not are_type_numbers(known) and trust_elements:
+            wrong = (np.array([known[label] for label in labels.tolist()]) != atoms.numbers) & (labels != atoms.names)
+        else:
+            wrong = labels != np.array(labelled[0].labels)[atoms.indices]
+        for row in np.flatnonzero(wrong)[:1]:
+            raise AimtrajError(f"{source.name}, frame 0: {atoms.describe(row)} is labelled {labels[row]}. {_MISMATCH}")
+    for source in trajectory.sources[1:]:
+        source = source.source if isinstance(source, Transformed) else source
+        frame = source.read(source.with_positions()[:1])
+        frame = replace(frame, positions=frame.positions.take(atoms.indices, axis=1), boxes=np.zeros((1, 3, 3)))
+        if checks.usable(frame.positions)[0]:
+            _check_hydrogens(system, frame, source.name)
+
+
 def _check_hydrogens(system: System, first: Frames, name: str) -> None:
     """For a topology with no bonds: where elements are shuffled, hydrogens lie at another element's bond length."""
     checks.check_boxes(system, first.boxes, first.frames)
@@ -48,7 +73,7 @@ def _check_hydrogens(system: System, first: Frames, name: str) -> None:
 
 def _check_bonds(universe: Universe, system: System, first: Frames, name: str) -> None:
     atoms = system.atoms
-    bonds = topology_bonds(universe, most=_SAMPLE)
+    bonds: Indices = topology_bonds(universe, most=_SAMPLE)
     bonds = atoms.rows(bonds[np.isin(bonds, atoms.indices).all(axis=1)])
     radii = BONDING_RADII[atoms.numbers[bonds]]
     chemical = (radii > 0).all(axis=1) & (atoms.numbers[bonds] > 1).any(axis=1)  # not to metals, or rigid water's H-H

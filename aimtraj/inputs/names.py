@@ -41,6 +41,8 @@ def read_name(name: str, resname: str, residue_size: int) -> Reading:
         return Reading(ion)
     if letters in _IONS and letters == resname:
         return Reading(ion or UNKNOWN)
+    if letters in ("M", "X") and residue_size == 1:  # a site has a parent, so this is some ion
+        return Reading(UNKNOWN)
     if _SITES.fullmatch(letters) or (letters == "MN" and in_protein):
         return Reading(SITE)
     if letters == "OM":
@@ -56,7 +58,7 @@ def _in_molecule(letters: str, in_protein: bool, residue_size: int, resname: str
     if first not in _LONGEST_BOND:
         return Reading(double or (NUMBERS[first] if letters in ("K", "I") else UNKNOWN))
     single = NUMBERS[first]
-    if double is None or (in_protein and letters != "SE"):
+    if double is None or letters[:2] in ("HE", "NE") or (in_protein and letters != "SE"):
         return Reading(single)
     if letters[:2] in ("BR", "SE", "SI"):
         return Reading(double)

@@ -7,7 +7,7 @@ from MDAnalysis import Universe
 from numpy.typing import ArrayLike
 
 from aimtraj.inputs.identify import Elements
-from aimtraj.inputs.mismatch import check_box, check_topology
+from aimtraj.inputs.mismatch import check_box, check_files, check_topology
 from aimtraj.inputs.selection import Selection
 from aimtraj.inputs.topology import Charge, build_system
 from aimtraj.inputs.trajectory import Trajectory
@@ -34,6 +34,7 @@ def open_system(
     known = everything if usable(everything.positions)[0] else None
     system = build_system(universe, elements=elements, exclude=exclude, charge=charge, first=known)
     first = replace(everything, positions=everything.positions.take(system.atoms.indices, axis=1))
+    check_files(system, trajectory, trust_elements=elements is None)
     check_topology(universe, system, first, trajectory.name)
     if system.source != trajectory.name and trajectory.name != "the trajectory":
         named = system.source != "the topology"

@@ -1,14 +1,12 @@
 """Between MDAnalysis's readers and our sources, in both directions."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from MDAnalysis.coordinates import DCD, GRO, PDB, TRR, XTC, XYZ
 from MDAnalysis.coordinates.base import ReaderBase, StreamReaderBase
 from MDAnalysis.coordinates.memory import MemoryReader
-from MDAnalysis.lib.mdamath import triclinic_box
 from MDAnalysis.lib.util import guess_format, store_init_arguments
 
 from aimtraj.errors import AimtrajError
@@ -17,8 +15,8 @@ from aimtraj.inputs.formats.source import Source
 from aimtraj.inputs.formats.structures import GROSource, PDBSource
 from aimtraj.inputs.formats.xtc import XTCSource
 from aimtraj.inputs.formats.xyz import XYZSource
-from aimtraj.system.box import as_box
-from aimtraj.system.records import Frames, Indices
+from aimtraj.inputs.wrappers import Amended, Edited, Transformed, fill_timestep
+from aimtraj.system.records import Frames
 
 TEXT_SOURCES: dict[str, Any] = {"XYZ": XYZSource, "PDB": PDBSource, "ENT": PDBSource, "GRO": GROSource}
 
@@ -51,7 +49,7 @@ class SourceReader(ReaderBase):
         return self._show(self.source.read(np.array([frame])))
 
     def _show(self, frames: Frames) -> Any:
-        _fill(self.ts, frames, 0, with_box=self._boxed)
+        fill_timestep(self.ts, frames, 0, with_box=self._boxed)
         if np.isfinite(frames.times[0]) and given_interval(self) is None:
             self.ts.time = frames.times[0]
         return self.ts
@@ -102,11 +100,11 @@ def source_of(reader: Any) -> Source:
         source = XTCSource(str(path), reader.n_atoms, reader._xdr.offsets)
     elif native and type(reader) in (XYZ.XYZReader, PDB.PDBReader, GRO.GROReader):
         source = TEXT_SOURCES[np.atleast_1d(reader.format)[0]](path)
-        if source.n_frames == 1 and not source.cut and isinstance(reader, GRO.GROReader):
-            return ReaderSource(reader)  # which keeps any edits to its one frame
     else:
         return ReaderSource(reader)
     source = Amended(source, reader.ts.dimensions, given_interval(reader), options.get("time_offset", 0))
+    if source.n_frames == 1 and source.n_atoms == reader.n_atoms and reader.ts.frame == 0:
+        return Edited(source, reader.ts)  # already transformed
     return Transformed(source, reader) if reader.transformations else source
 
 
@@ -133,61 +131,3 @@ def _in_memory(reader: Any) -> Source:
     elif interval == 1 and (path is None or kind not in ("NC", "NCDF", "H5MD", "TNG", "TRZ")):
         interval = np.nan
     return Amended(source, box, interval, start)
-
-
-class _Wrapper(Source):
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.name, self.n_atoms, self.n_frames, self.cut = source.name, source.n_atoms, source.n_frames, source.cut
-
-    def with_positions(self) -> Indices:
-        return self.source.with_positions()
-
-
-class Amended(_Wrapper):
-    """A source with a box for the frames that have none, and a clock that the user set."""
-
-    def __init__(self, source: Source, box: Any, interval: float | None, offset: float) -> None:
-        super().__init__(source)
-        self._box = None if box is None or not np.isfinite(box).all() else source.boxes([box], np.zeros(1, int))[0]
-        self._interval, self._offset = interval, offset
-
-    def read(self, frames: Indices) -> Frames:
-        read = self.source.read(frames)
-        if self._box is not None:
-            read.boxes[~read.boxes.any(axis=(1, 2))] = self._box
-        return replace(read, times=(read.times if self._interval is None else frames * self._interval) + self._offset)
-
-
-class Transformed(_Wrapper):
-    """A source's frames after a reader's transformations, which expect to find each in that reader's timestep."""
-
-    def __init__(self, source: Source, reader: Any, first_frame: int = 0) -> None:
-        super().__init__(source)
-        self._reader, self._first_frame = reader, first_frame
-
-    def read(self, frames: Indices) -> Frames:
-        read, boxes = self.source.read(frames), []
-        before = self._reader.ts
-        self._reader.ts = before.copy()
-        try:
-            for k in range(len(frames)):
-                _fill(self._reader.ts, read, k)
-                self._reader.ts.frame += self._first_frame
-                step = self._reader._apply_transformations(self._reader.ts)
-                read.positions[k] = step.positions
-                boxes.append(None if step.dimensions is None else step.dimensions.copy())
-        finally:
-            self._reader.ts = before
-        return replace(read, boxes=self.boxes(boxes, frames))
-
-
-def _fill(step: Any, frames: Frames, k: int, with_box: bool = True) -> None:
-    """Put a frame into a timestep, turned so that its box lies as lengths and angles imply."""
-    box, positions = frames.boxes[k], frames.positions[k]
-    dimensions = triclinic_box(*box) if box.any() else None
-    if dimensions is not None and (np.triu(box, 1).any() or box.diagonal().min() < 0):
-        positions = positions @ np.linalg.solve(box, np.asarray(as_box(dimensions)))
-    step.frame, step.positions = int(frames.frames[k]), positions
-    if with_box or dimensions is not None:
-        step.dimensions = dimensions

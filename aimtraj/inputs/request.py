@@ -65,7 +65,7 @@ def build_request(
     if contacts_only:
         if not expanded and not len(chosen):
             raise AimtrajError("Only contacts are asked for, but there are none. Give two or more groups.")
-        reported = np.zeros(0, np.int64)
+        reported: Indices = np.zeros(0, np.int64)
     elif select is not None:
         reported = select_rows(universe, system.atoms, select, "the selection to report")
     else:
@@ -176,7 +176,7 @@ def _membership(names: list[str], groups: Mapping[str, Indices], n_atoms: int) -
 
 
 def _resolve_pairs(universe: Universe, system: System, pairs: Iterable[Sequence[Selection]]) -> Indices:
-    rows = []
+    rows: list[Indices] = []
     for pair in pairs:
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             raise AimtrajError(f"{pair!r} is not a pair of atoms. Give pairs as in [(0, 1), ('name O1', 'name H1')].")

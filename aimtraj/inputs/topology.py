@@ -37,7 +37,7 @@ def build_system(
     universe
         Its virtual sites, Drude particles and second alternate locations are dropped.
     elements
-        A mapping from atom name, type or selection to element, or one element for each atom. "X" or None marks a
+        A mapping from atom name, type, index or selection to element, or one element for each atom. "X" or None marks a
         site, and "" leaves an atom to the topology.
     exclude
         Atoms to take out of the system.
@@ -82,7 +82,7 @@ def present_frame(universe: Universe) -> Frames | None:
 
 
 def _whole(charge: Any) -> int:
-    if not isinstance(charge, Real) or not np.isfinite(float(charge)) or abs(charge - round(float(charge))) > 1e-3:
+    if not isinstance(charge, Real) or not abs(float(charge) - np.round(float(charge))) < 1e-3:
         raise AimtrajError(f"A charge of {charge!r} cannot be used. Give a whole number, such as -1.")
     return round(float(charge))
 

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from aimtraj.errors import AimtrajError, AimtrajWarning
 from aimtraj.inputs.clock import Clock, join_clocks
 from aimtraj.inputs.formats.library import StreamSource
-from aimtraj.inputs.readers import Transformed, source_of
+from aimtraj.inputs.readers import source_of
 from aimtraj.inputs.selection import source_name
+from aimtraj.inputs.wrappers import Transformed
 from aimtraj.system.box import as_box
 from aimtraj.system.records import Frames, Indices
 

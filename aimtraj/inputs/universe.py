@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
@@ -18,10 +18,11 @@ from MDAnalysis.lib.util import NamedStream, anyopen
 from aimtraj.errors import AimtrajError
 from aimtraj.inputs.formats.library import restart_box
 from aimtraj.inputs.formats.xyz import XYZSource
-from aimtraj.inputs.identify import are_type_numbers
+from aimtraj.inputs.identify import are_type_numbers, identify
 from aimtraj.inputs.limits import LARGEST_TOPOLOGY, check_atom_count
 from aimtraj.inputs.readers import TEXT_SOURCES, SourceReader, TRRReader, XTCReader
-from aimtraj.system.elements import SYMBOLS, atomic_number
+from aimtraj.inputs.topology import present_frame
+from aimtraj.system.elements import MASSES, SYMBOLS, atomic_number
 
 type File = str | PathLike[str]
 
@@ -60,7 +61,7 @@ def open_universe(
     paths = [_existing(file) for file in files]
     with _explaining(path):
         own = TEXT_SOURCES[kind.upper()](path) if kind.upper() in TEXT_SOURCES else None
-        universe = Universe(_read_topology(path, kind.upper(), own, options))
+        universe = Universe(_read_topology(path, kind.upper(), own, options), to_guess=())
     universe.filename = path
     count = len(universe.atoms)
     check_atom_count(count, path)
@@ -81,7 +82,22 @@ def open_universe(
         readers.append(reader)
     with _explaining(path):
         universe.trajectory = readers[0] if len(readers) == 1 else _chain(readers)
+    _complete(universe)
     return universe
+
+
+def _complete(universe: Universe) -> None:
+    """Add the elements, types and masses that the topology lacks, for selections. MDAnalysis's guesses are worse."""
+    kinds = topologyattrs.Elements, topologyattrs.Atomtypes, topologyattrs.Masses
+    if not (lacking := [kind for kind in kinds if not hasattr(universe._topology, kind.attrname)]):
+        return
+    try:
+        numbers = identify(universe, None, np.ones(len(universe.atoms), bool), present_frame(universe)).numbers
+    except AimtrajError:  # refused when the system is built, unless the user gives the elements
+        return
+    symbols = np.array(["", *SYMBOLS[1:]], object)[numbers]
+    for kind in lacking:
+        universe.add_TopologyAttr(kind(MASSES[numbers] if kind is topologyattrs.Masses else symbols, guessed=True))
 
 
 def _existing(file: File) -> str:
@@ -132,7 +148,7 @@ def _read_topology(path: str, kind: str, own: Any, options: dict[str, Any]) -> T
         return _PARSERS[kind](NamedStream(text, path)).parse(**options)
 
 
-def _xyz_topology(labels: list[str]) -> Topology:
+def _xyz_topology(labels: Sequence[str]) -> Topology:
     numbers = {label: atomic_number(label) for label in set(labels)}
     attributes = [
         topologyattrs.Atomids(np.arange(len(labels)) + 1),

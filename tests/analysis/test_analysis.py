@@ -22,7 +22,7 @@ def test_the_analysis_agrees_with_predict(capsys):
     assert "3/3" in capsys.readouterr().err
     results = analysis.results
     assert (analysis.frames.tolist(), analysis.times.tolist(), analysis.n_frames) == ([0, 2, 4], [0, 4, 8], 3)
-    single = aimtraj.predict("O H H".split() * 27, universe.trajectory[4].positions, box=universe.dimensions)
+    single = aimtraj.predict([8, 1, 1] * 27, universe.trajectory[4].positions, box=universe.dimensions)
     np.testing.assert_allclose(results.charges[2], single.charges[:6], atol=1e-5)
     np.testing.assert_allclose(results.group_delocalization[2, 0], single.delocalization[:3, 3:6].sum(), atol=1e-5)
 
@@ -60,7 +60,8 @@ def test_a_misspelt_keyword_is_not_swallowed():
 def test_a_first_frame_of_nan_is_passed_over():
     universe = water_box(2, 3)
     universe.trajectory.coordinate_array[0, 4] = np.nan
-    assert (analyse(universe).flags & aimtraj.Flag.INVALID).tolist() == [1, 0, 0]
+    with pytest.warns(aimtraj.AimtrajWarning, match="frame 0"):
+        assert (analyse(universe).flags & aimtraj.Flag.INVALID).tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

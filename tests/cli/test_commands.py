@@ -1,6 +1,8 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 from inputs.samples import DATA, analyse, assert_identical, assert_same, command, water_box, write
 
 import aimtraj
+from aimtraj.cli.summary import describe_prediction, describe_results
 
 REF = DATA / "xyz/ref.xyz"
 GROUPS = ["--group", "a=index 0:2", "--group", "b=index 3:5"]
@@ -43,13 +46,20 @@ def test_run_with_families_and_many_contacts(tmp_path, capsys):
     assert " - ".join(strongest) in capsys.readouterr().out.splitlines()[2]
 
 
-def test_summaries_name_what_is_outside_the_domain(tmp_path, capsys):
-    (tmp_path / "odd.xyz").write_text("5\n\nO 0 0 0\nH 0.96 0 0\nH -0.24 0.93 0\nBr 9 0 0\nBr 10.5 0 0\n")
-    assert command("predict", tmp_path / "odd.xyz") == 0
-    assert "Outside the model's domain: atom 3 (Br)" in capsys.readouterr().out.replace("atom 4", "atom 3")
-    assert command("run", tmp_path / "odd.xyz", "-o", tmp_path / "run.h5") == 0
-    warning = capsys.readouterr().out.partition("outside the model's domain in 1 of 1 frames")[2]
-    assert "(Br)" in warning and "(O)" not in warning
+def test_summaries_name_what_is_outside_the_domain():
+    results, doubts = analyse(REF), np.array([0.01, 0.01, 0.01, 0.3, 0.01, 0.2])
+    assert "certain" not in describe_results(results, Path("run.h5"), 1)
+    results.tables["uncertainty/charges"][1], results.flags[1] = doubts, aimtraj.Flag.OUTSIDE_DOMAIN
+    assert describe_results(results, Path("run.h5"), 1).splitlines()[-2:] == [
+        "Atoms are outside the model's domain in 1 of 3 frames, first in frame 1.",
+        "The least certain charges: atom 3 (O) +/-0.30, atom 5 (H) +/-0.20.",
+    ]
+    prediction = aimtraj.predict([8, 1, 1] * 2, aimtraj.open_universe(REF).atoms.positions)
+    prediction = replace(prediction, uncertainties={"charges": doubts}, outside_domain=doubts > 0.25)
+    assert describe_prediction(prediction, results.header.atoms, np.arange(6), 0).splitlines()[-2:] == [
+        "Outside the model's domain: atom 3 (O) +/-0.30.",
+        "The least certain charges: atom 5 (H) +/-0.20.",
+    ]
 
 
 def test_predict_prints_and_writes_a_frame(tmp_path, capsys):

@@ -118,7 +118,8 @@ def test_refusals_name_the_file_the_place_and_the_remedy(run, name, message):
 
 
 def test_nan_is_flagged_and_never_unbound(run, ref):
-    results = run("xyz/nan.xyz")
+    with pytest.warns(AimtrajWarning, match="nan.xyz, frame 1"):
+        results = run("xyz/nan.xyz")
     assert results.flags[1] & Flag.INVALID
     assert np.isnan(results.group_delocalization[1]).all() and np.isnan(results.charges[1]).all()
     np.testing.assert_allclose(results.charges[0], ref.charges[0], atol=1e-5)

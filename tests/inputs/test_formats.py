@@ -175,7 +175,8 @@ def test_a_zeroed_xtc_frame_is_flagged(tmp_path):
         start = int(file.offsets[2])
     data = path.read_bytes()
     path.write_bytes(data[: start + 100] + bytes(400) + data[start + 500 :])
-    assert (analyse(top, path).flags & aimtraj.Flag.INVALID).tolist() == [0, 0, 1, 0]
+    with pytest.warns(AimtrajWarning, match="frame 2"):
+        assert (analyse(top, path).flags & aimtraj.Flag.INVALID).tolist() == [0, 0, 1, 0]
 
 
 def test_trr_frames_without_positions_are_skipped(tmp_path):

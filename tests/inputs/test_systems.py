@@ -1,7 +1,7 @@
 import MDAnalysis as mda
 import numpy as np
 import pytest
-from inputs.samples import DATA, WATER, analyse, assert_same, plain_universe, water_box
+from inputs.samples import DATA, WATER, analyse, assert_same, plain_universe, water_box, write
 from MDAnalysis import transformations
 
 import aimtraj
@@ -35,6 +35,7 @@ def along_x(*places):
         (residue("CL HL1 CLP", "ALAD", along_x(0, 1.1, -1.5)), "C H C"),
         (residue("CL1 C1 H1", positions=along_x(0, 1.78, 2.9)), "Cl C H"),
         (residue("CL HL1 CLP", masses=[12.011, 1.008, 12.011]), "C H C"),
+        (residue("NE HE1 DNE", masses=[12.0, 3.024, 0.8]), "N H"),
         (residue("CU1 N1 H1", positions=along_x(0, 2.0, 3.0)), "Cu N H"),
         (residue("O D1 D2", "DOD", WATER), "O H H"),
         (residue("O2' DO2' C2'", positions=along_x(0, 0.96, -1.4)), "O H C"),
@@ -63,7 +64,7 @@ def test_atom_names_in_an_xyz_file(tmp_path):
     [
         {"Q1": "O", "Q2": "h", "Q3": 1, "Q4": "X"},
         {"all": "H"},
-        {"index 0": 8, "name Q2 Q3": "H", "Q4": None},
+        {0: 8, "name Q2 Q3": "H", "Q4": None},
         ["O", "H", "H", "X"],
     ],
 )
@@ -140,7 +141,34 @@ def test_a_fitted_trajectory_is_refused():
     universe = water_box(7, 3)
     middle = {"a": "resid 172", "b": "resid 173"}
     for step in universe.trajectory[1:]:
-        transformations.rotateby(40, [1, 2, 3], ag=universe.atoms)(step)
+        transformations.rotateby(8.2, [0, 0, 1], ag=universe.atoms)(step)
     with pytest.raises(AimtrajError, match=r"frame 2.*rotational fit"):
         analyse(universe, groups=middle)
     assert_same(analyse(universe, groups=middle, box=False), analyse(water_box(7, 3), groups=middle, box=False))
+
+
+def test_an_opened_universe_can_be_selected_by_element():
+    universe = aimtraj.open_universe(DATA / "elements/calcium_only.gro")
+    assert universe.select_atoms("element Ca").masses.tolist() == [40.078]
+
+
+def test_a_later_file_in_another_order_is_refused(tmp_path):
+    universe = water_box(3)
+    files = [write(universe, tmp_path / name) for name in ("w.gro", "first.xtc")]
+    universe.atoms.positions = universe.atoms.positions.reshape(-1, 3, 3)[:, [1, 0, 2]].reshape(-1, 3)
+    with pytest.raises(AimtrajError, match=r"second.xtc, frame 0.*does not match"):
+        analyse(*files, write(universe, tmp_path / "second.xtc"))
+
+
+def test_labels_that_contradict_the_topology_are_refused(tmp_path):
+    (tmp_path / "other.xyz").write_text((DATA / "xyz/ref.xyz").read_text().replace("O 7.9", "N 7.9"))
+    with pytest.raises(AimtrajError, match=r"other.xyz, frame 0: atom 3 \(OW of SOL 2\) is labelled N"):
+        analyse("elements/ref.gro", tmp_path / "other.xyz")
+
+
+@pytest.mark.parametrize("opener", [aimtraj.open_universe, plain_universe])
+@pytest.mark.parametrize("name", ["ref.gro", "elements_partly_blank.pdb"])
+def test_a_structure_is_analysed_as_it_was_edited(opener, name):
+    universe = opener(DATA / "elements" / name)
+    universe.atoms[3:].translate([0.5, 0, 0])
+    assert_same(analyse(universe), analyse("xyz/ref.xyz"), [1])

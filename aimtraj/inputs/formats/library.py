@@ -53,7 +53,7 @@ class ReaderSource(Source):
                 positions[k] = step.positions
             boxes.append(self._box if step.dimensions is None else step.dimensions.copy())
             times[k] = self._time(step)
-        return Frames(positions, self.boxes(boxes, frames), frames, times)
+        return self.assemble(frames, positions, boxes, times)
 
     def with_positions(self) -> Indices:
         if not isinstance(self.reader, TRRReader):
@@ -133,7 +133,7 @@ class DCDSource(Source):
                 box = self._reader._frame_to_ts(data, step).dimensions  # it knows each program's convention
                 box = None if box is None else box.copy()
             boxes.append(box)
-        return Frames(positions, self.boxes(boxes, frames), frames, self._start + frames * self._interval)
+        return self.assemble(frames, positions, boxes, self._start + frames * self._interval)
 
 
 def restart_box(reader: Any) -> Any:

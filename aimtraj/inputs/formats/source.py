@@ -1,13 +1,13 @@
 """What every format's reader gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from MDAnalysis.lib.util import anyopen
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aimtraj.errors import AimtrajError
 from aimtraj.system.box import as_box
@@ -21,6 +21,7 @@ class Source(ABC):
     n_atoms: int
     n_frames: int  # whole ones
     cut = False  # whether part of another frame follows them
+    labels: Sequence[str] = ()  # each atom's element, name or type, if the frames state it
 
     @abstractmethod
     def read(self, frames: Indices) -> Frames:
@@ -29,6 +30,10 @@ class Source(ABC):
     def with_positions(self) -> Indices:
         """The frames that hold coordinates."""
         return np.arange(self.n_frames)
+
+    def assemble(self, frames: Indices, positions: Any, boxes: Iterable[Any], times: ArrayLike) -> Frames:
+        """Frames from what a format states of each."""
+        return Frames(positions, self.boxes(boxes, frames), frames.astype(np.int64), np.asarray(times, np.float64))
 
     def boxes(self, given: Iterable[Any], frames: Indices) -> NDArray[np.float64]:
         """(F, 3, 3) from each frame's vectors, dimensions or None."""

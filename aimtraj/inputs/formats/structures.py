@@ -22,6 +22,7 @@ from aimtraj.errors import AimtrajError
 from aimtraj.inputs.formats.comments import title_time
 from aimtraj.inputs.formats.source import FileSource
 from aimtraj.inputs.limits import LONGEST_LINE, check_atom_count
+from aimtraj.system.checks import MOST_ATOMS
 from aimtraj.system.records import Frames, Indices
 
 
@@ -56,7 +57,7 @@ class _StructureSource(FileSource):
                     f"{self.name}, frame {frame} cannot be read: {error}. Keep every field in its fixed columns."
                 ) from None
             boxes.append(step.dimensions)
-        return Frames(positions, self.boxes(boxes, frames), frames, np.array([self._times[frame] for frame in frames]))
+        return self.assemble(frames, positions, boxes, [self._times[frame] for frame in frames])
 
     @abstractmethod
     def _index(self, lines: Iterator[bytes]) -> None: ...
@@ -89,7 +90,8 @@ class PDBSource(_StructureSource):
         count, time, cell, line = 0, np.nan, b"", b""
         for line in lines:
             if line.startswith((b"ATOM", b"HETATM")):
-                count += 1
+                if (count := count + 1) > MOST_ATOMS:
+                    raise AimtrajError(f"{self.name} has over {MOST_ATOMS:,} atoms. Cut out the region of interest.")
             elif line.startswith(b"CRYST1"):
                 cell = line
             elif line.startswith((b"TITLE", b"REMARK")) and b"=" in line and np.isnan(time):

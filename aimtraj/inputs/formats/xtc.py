@@ -41,8 +41,7 @@ class XTCSource(FileSource):
             _unpack_frames(np.frombuffer(data, np.uint8), starts, positions, done)
         if not done.all():
             self._read_plainly(frames, positions, np.flatnonzero(~done))
-        boxes = self.boxes((floats[:, 4:13] * np.float32(10)).reshape(-1, 3, 3), frames)
-        return Frames(positions, boxes, frames, floats[:, 3].astype(np.float64))
+        return self.assemble(frames, positions, (floats[:, 4:13] * np.float32(10)).reshape(-1, 3, 3), floats[:, 3])
 
     def _read_plainly(self, frames: Indices, positions: Any, places: Indices) -> None:
         """Frames of under ten atoms or over 400 nm, which are stored otherwise."""
@@ -101,7 +100,8 @@ def _unpack(body: Any, n_bits: int, low: Any, sizes: Any, small: int, scale: Any
         x, y, z = _triple(body, at, wide, sizes[1], sizes[2])
         x, y, z = x + low[0], y + low[1], z + low[2]
         at += wide
-        flags, change = np.int64(_bits(body, at) >> np.uint64(58)), 0
+        flags: Any = np.int64(_bits(body, at) >> np.uint64(58))
+        change = 0
         at += 1
         if flags & 32:
             run, change = (flags & 31) // 3, (flags & 31) % 3 - 1
@@ -138,7 +138,7 @@ def _bits(body: Any, at: int) -> Any:
 
 
 @leaf
-def _triple(body: Any, at: int, n: int, middle: int, last: int) -> tuple[int, int, int]:
+def _triple(body: Any, at: int, n: int, middle: int, last: int) -> tuple[Any, Any, Any]:
     """Three numbers packed in mixed radix into `n` bits, which are stored a byte at a time from the lowest."""
     word, swapped = _bits(body, at), np.uint64(0)
     for k in range(8):

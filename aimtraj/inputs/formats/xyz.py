@@ -18,13 +18,7 @@ _LONGEST_ATOM_LINE = 2048  # on average
 
 
 class XYZSource(FileSource):
-    """Finds the frames once, and then parses any of them in bulk.
-
-    Attributes
-    ----------
-    labels
-        Each atom's element, name or type, as typed in the first frame.
-    """
+    """Finds the frames once, and then parses any of them in bulk."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -62,7 +56,7 @@ class XYZSource(FileSource):
                         f'{self.name}, frame {frames[k]}: the box cannot be read. Write nine numbers, as in Lattice="'
                         '20 0 0 0 20 0 0 0 20".'
                     ) from None
-        return Frames(positions, self.boxes(boxes, frames), frames, np.array([comments.time_of(t) for t in titles]))
+        return self.assemble(frames, positions, boxes, [comments.time_of(title) for title in titles])
 
     def _parse(self, frames: Indices) -> tuple[Any, Any, list[bytes]]:
         data, starts = self.gather(self._offsets, frames)
@@ -113,7 +107,7 @@ class XYZSource(FileSource):
                         f"{self.n_atoms}, but begins with {_quote(rest)}. Every frame needs the same atoms, after a "
                         "count and one comment line; mend or remove this frame and the one before it."
                     )
-                if len(text) > self.n_atoms * _LONGEST_ATOM_LINE + LONGEST_LINE:
+                if len(text) > min(self.n_atoms, text.count(b"\n")) * _LONGEST_ATOM_LINE + LONGEST_LINE:
                     raise AimtrajError(f"{self.name} has lines far too long for an XYZ file. Check what it holds.")
                 if not more:
                     self.cut = bool(rest) and not stuck

@@ -86,7 +86,7 @@ def _number(text: Any, at: int) -> tuple[float, int]:
     value = digits = exponent = 0
     point = False
     while True:
-        digit = np.int64(text[np.uint64(at)]) - _ZERO
+        digit: Any = np.int64(text[np.uint64(at)]) - _ZERO
         if 0 <= digit <= 9:
             digits += 1
             if value < 10**17:
