@@ -6,7 +6,8 @@ Writes live_binding.h5, a PDB file of each bound pose and live_binding.png to th
 import aimtraj
 from aimtraj.demo import crown_and_water
 
-simulation = crown_and_water(seed=2)  # any openmm.app.Simulation will do
+simulation = crown_and_water(seed=1)  # any openmm.app.Simulation will do
+criteria = {"on": 0.25, "off": 0.01, "min_duration": 2.0}  # δ of the ring's pocket, not of a brush with its rim; ps
 departures = []
 
 
@@ -23,10 +24,10 @@ def on_event(event):
 simulation.reporters.append(
     aimtraj.QTAIMReporter(
         "live_binding.h5",
-        100,
+        200,
         groups={"host": "resname CRW", "guest": "resname HOH"},
         on_event=on_event,
-        detector=aimtraj.EventDetector(min_duration=1.0, max_gap=1.0),  # ps
+        detector=aimtraj.EventDetector(**criteria),
     )
 )
 try:
@@ -35,6 +36,6 @@ except aimtraj.StopSimulation:
     print(f"Stopped at step {simulation.currentStep}")
 
 results = aimtraj.load("live_binding.h5")
-events = aimtraj.binding_events(results, ("host", "guest"), min_duration=1.0, max_gap=1.0)
+events = aimtraj.binding_events(results, ("host", "guest"), **criteria)
 print(events[["start", "end", "duration", "mean_delocalization", "min_distance"]].round(2))
 aimtraj.plot.contact(results, ("host", "guest"), events=events).figure.savefig("live_binding.png")

@@ -1,4 +1,4 @@
-"""A water molecule and an 18-crown-6 ring in a vacuum, hot enough to bind and part every few picoseconds."""
+"""A water molecule and an 18-crown-6 ring in a vacuum, hot enough to bind and part within tens of picoseconds."""
 
 from importlib.resources import files
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from openmm import app, unit
 
 GROUPS = {"host": "resname CRW", "guest": "resname HOH"}
-TEMPERATURE = 450  # K
+TEMPERATURE = 500  # K
 
 _UNIT = ("O", "C1", "H11", "H12", "C2", "H21", "H22")
 _UNIT_BONDS = ((0, 1), (1, 2), (1, 3), (1, 4), (4, 5), (4, 6), (4, 7))  # 7 is the next unit's oxygen
@@ -22,15 +22,15 @@ _UNIT_SHAPE = (
     (4.7, 45, 0),
     (3.6, 41, 1.4),
 )
-_WATER = ((0, 0, 6.5), (0.76, 0, 7.1), (-0.76, 0, 7.1))
+_WATER = ((0, 0, 8.0), (0.76, 0, 8.6), (-0.76, 0, 8.6))
 
 
 def crown_and_water(seed: int = 1) -> app.Simulation:
-    """A simulation that is ready to step, with the water unbound. A soft wall keeps it within 8 Å of the ring."""
+    """A simulation that is ready to step, with the water unbound. A soft wall keeps it within 10 Å of the ring."""
     topology = _topology()
     with files("aimtraj.demo").joinpath("crown.xml").open() as xml:
         system = app.ForceField(xml).createSystem(topology, constraints=app.HBonds)
-    wall = openmm.CustomCentroidBondForce(2, "2000 * max(0, distance(g1, g2) - 0.8)^2")
+    wall = openmm.CustomCentroidBondForce(2, "2000 * max(0, distance(g1, g2) - 1.0)^2")
     wall.addBond([wall.addGroup([atom.index for atom in chain.atoms()]) for chain in topology.chains()])
     system.addForce(wall)
     integrator = openmm.LangevinMiddleIntegrator(TEMPERATURE, 2 / unit.picosecond, 2 * unit.femtosecond)

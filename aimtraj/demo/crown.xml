@@ -50,8 +50,8 @@
     <Proper class1="O" class2="C" class3="C" class4="O" periodicity1="2" phase1="0" k1="5" periodicity2="3" phase2="0" k2="15"/>
   </PeriodicTorsionForce>
   <NonbondedForce coulomb14scale="0.5" lj14scale="0.5">
-    <Atom type="O" charge="-0.40" sigma="0.290" epsilon="0.6"/>
-    <Atom type="C" charge="0.14" sigma="0.350" epsilon="0.3"/>
+    <Atom type="O" charge="-0.32" sigma="0.290" epsilon="0.6"/>
+    <Atom type="C" charge="0.10" sigma="0.350" epsilon="0.3"/>
     <Atom type="H" charge="0.03" sigma="0.250" epsilon="0.1"/>
     <Atom type="OW" charge="-0.82" sigma="0.315" epsilon="0.6"/>
     <Atom type="HW" charge="0.41" sigma="0.100" epsilon="0"/>

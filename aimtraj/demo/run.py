@@ -17,8 +17,8 @@ from aimtraj.results import Results
 if TYPE_CHECKING:
     import pandas as pd
 
-FRAMES = 1500
-INTERVAL = 50  # steps of 2 fs
+FRAMES = 750
+INTERVAL = 100  # steps of 2 fs
 _CHUNK = 50  # frames for each move of the progress bar
 
 
@@ -50,7 +50,7 @@ def run_demo(folder: Path, overwrite: bool = False, progress: bool = False) -> D
             bar.update(_CHUNK)
 
     results = reporter.results
-    events = binding_events(results, min_duration=1)
+    events = binding_events(results, min_duration=2, max_gap=0.3)
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     plot.contact(results, events=events, ax=figure.subplots())
     figure.suptitle(f"A water molecule binds to 18-crown-6 and leaves ({TEMPERATURE} K, vacuum)")

@@ -20,7 +20,7 @@ class Faults:
         if str(count := self._counts[kind]).rstrip("0") != "1":
             return
         repeats = f" This has happened {count} times." if count > 1 else ""
-        self.messages.append(text := f"QTAIMReporter: {message}{repeats} The simulation goes on.")
+        self.messages.append(text := f"QTAIMReporter: {message}{repeats}")
         logging.getLogger("aimtraj").error(text)  # many scripts silence all warnings
         with suppress(Exception):  # and some turn them into errors
             warnings.warn(text, AimtrajWarning, stacklevel=1)

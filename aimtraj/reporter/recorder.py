@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -120,9 +121,12 @@ class Recorder:
                 self._unfinished -= len(taken)
                 self._changed.notify_all()
         self._save(flush=True)
-        with self._storing, suppress(AimtrajError):  # just reported
+        with self._storing:
             self._held.clear()
-            self._writer.close()
+            try:
+                self._writer.close()
+            except AimtrajError as error:
+                self._complain("closing", f"The last frames are lost. {error}")
         live.unregister(self)
 
     def _process(self, frames: Frames) -> list[Block]:
@@ -159,7 +163,7 @@ class Recorder:
                 self._retry_at = 0.0
             except Exception as error:
                 self._retry_at = time.monotonic() + RETRY_SECONDS
-                self._complain("disk", f"{error} Later frames wait in memory, and writing is tried again.")
+                self._complain("disk", f"{error} Later frames wait in memory, and the simulation goes on.")
 
 
 @cache
@@ -172,9 +176,7 @@ def _flush_before_thread_pools_close() -> None:
 def _join(parts: Sequence[Frames]) -> Frames:
     if len(parts) == 1:
         return parts[0]
-    columns = ("positions", "boxes", "frames", "times", "flags")
-    return replace(
-        parts[0],
-        series={name: np.concatenate([part.series[name] for part in parts]) for name in parts[0].series},
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in columns},
-    )
+    names = ("positions", "boxes", "frames", "times", "flags")
+    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    series = {name: np.concatenate([part.series[name] for part in parts]) for name in parts[0].series}
+    return replace(parts[0], series=series, **columns)

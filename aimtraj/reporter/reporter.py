@@ -71,6 +71,8 @@ class QTAIMReporter:
         The thresholds and durations for `on_event`. Default: those of `binding_events`.
     """
 
+    _particles: Particles  # once attached
+
     def __init__(
         self,
         file: str | PathLike[str],

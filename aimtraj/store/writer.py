@@ -86,6 +86,7 @@ class Writer:
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
         self._failed = False
+        live.flush(self.path)  # an earlier writer in this process gives way
         with self._explaining():
             if mode == "resume" and self.path.exists() and self.path.stat().st_size:
                 self._resume()
@@ -183,7 +184,6 @@ class Writer:
         self._claim(self._file)
 
     def _resume(self) -> None:
-        live.flush(self.path)
         self._file = io.FileIO(self.path, "r+")
         try:
             self._stamp = Draft(self._file).stamp

@@ -74,6 +74,7 @@ def states_during(change, path, monkeypatch):
 
 @pytest.mark.parametrize(("before", "after"), [(0, 3), (5, 6), (254, 258), (260, 250)])
 def test_a_kill_at_any_write_leaves_the_old_frames_or_the_new(path, tmp_path, monkeypatch, before, after):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # slow on a busy disk, and no part of this
     with Writer(path, header(), block(0, 0)) as out:
         out.append(block(0, before))
         out.flush()
