@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from aimtraj.errors import AimtrajError, AimtrajWarning
 
 if TYPE_CHECKING:
+    from aimtraj import equilibration as equilibration
     from aimtraj import export as export
     from aimtraj import plot as plot
+    from aimtraj import training as training
     from aimtraj.analysis import QTAIMAnalysis as QTAIMAnalysis
     from aimtraj.engine import predict as predict
     from aimtraj.events import EventDetector as EventDetector
@@ -23,6 +25,11 @@ if TYPE_CHECKING:
     from aimtraj.inputs import per_molecule as per_molecule
     from aimtraj.inputs import per_residue as per_residue
     from aimtraj.models import load_model as load_model
+    from aimtraj.models.eem import eem_charges as eem_charges
+    from aimtraj.models.symmetry.features import symmetry_functions as symmetry_functions
+    from aimtraj.pka import pka_sites as pka_sites
+    from aimtraj.pka import predict_pka as predict_pka
+    from aimtraj.pka import with_pka as with_pka
     from aimtraj.report import Report as Report
     from aimtraj.reporter import QTAIMReporter as QTAIMReporter
     from aimtraj.reporter import StopSimulation as StopSimulation
@@ -31,6 +38,8 @@ if TYPE_CHECKING:
     from aimtraj.store import load as load
     from aimtraj.store import save as save
     from aimtraj.system.records import Flag as Flag
+    from aimtraj.training import compare_equilibration as compare_equilibration
+    from aimtraj.training import train as train
 
 # Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
 _HOMES = {
@@ -52,13 +61,20 @@ _HOMES = {
     "Prediction": "results",
     "Results": "results",
     "load_model": "models",
+    "symmetry_functions": "models.symmetry.features",
+    "compare_equilibration": "training",
+    "train": "training",
+    "eem_charges": "models.eem",
+    "pka_sites": "pka",
+    "predict_pka": "pka",
+    "with_pka": "pka",
     "predict": "engine",
     "QTAIMReporter": "reporter",
     "StopSimulation": "reporter",
     "load": "store",
     "save": "store",
 }
-_MODULES: tuple[str, ...] = ("events", "export", "plot")
+_MODULES: tuple[str, ...] = ("equilibration", "training", "events", "export", "pka", "plot")
 
 __all__ = ["AimtrajError", "AimtrajWarning", *_HOMES]
 

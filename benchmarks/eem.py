@@ -21,7 +21,7 @@ def drug_like(count: int, distinct: int = 200) -> list[Chem.Mol]:
     """CHNO compounds from RDKit's NCI sample, each in many jittered copies."""
     found, rng = [], np.random.default_rng(0)
     with rdBase.BlockLogs():
-        for mol in Chem.SmilesMolSupplier(str(Path(RDConfig.RDDataDir, "NCI", "first_5K.smi")), titleLine=False):
+        for mol in Chem.SmilesMolSupplier(str(Path(RDConfig.RDDataDir, "NCI", "first_5K.smi")), "\t", titleLine=False):
             if mol and {a.GetSymbol() for a in mol.GetAtoms()} <= set("CNO") and len(Chem.GetMolFrags(mol)) == 1:
                 mol = Chem.AddHs(mol)
                 if mol.GetNumAtoms() <= 60 and rdDistGeom.EmbedMolecule(mol, 5, randomSeed=1) == 0:
@@ -66,9 +66,8 @@ def main(count: int = 10_000) -> None:
     for name in SETS:
         (our_time, a), (their_time, b) = best(eem_charges, ours, name), best(peer_charges, theirs, name)
         gap = np.abs(np.concatenate(a) - np.concatenate(b)).max()
-        print(
-            f"| `{name}`, library in memory | {our_time:.3f} | {their_time:.3f} | {their_time / our_time:.1f} | {gap:.0e} |"
-        )
+        cells = f"{our_time:.3f} | {their_time:.3f} | {their_time / our_time:.1f} | {gap:.0e}"
+        print(f"| `{name}`, library in memory | {cells} |")
     our_time, their_time = our_time + our_reading, their_time + their_reading
     print(f"| `{name}`, from RDKit molecules | {our_time:.2f} | {their_time:.2f} | {their_time / our_time:.1f} | |")
 

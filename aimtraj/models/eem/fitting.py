@@ -1,7 +1,7 @@
 """Fitting a parameter set to labelled charges."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,19 +21,6 @@ _ROUNDING = 0.05  # e: errors beyond this count by their size, not its square
 _PULL = 2e-3  # e per eV towards the start, which holds what the labels leave open
 
 
-class Labelled(Protocol):
-    """A structure with known charges, such as `aimtraj.labels.Label`."""
-
-    @property
-    def numbers(self) -> Any: ...
-    @property
-    def positions(self) -> Any: ...
-    @property
-    def total_charge(self) -> int: ...
-    @property
-    def charges(self) -> Any: ...
-
-
 class _Molecules(NamedTuple):
     """M molecules of n atoms each."""
 
@@ -43,12 +30,12 @@ class _Molecules(NamedTuple):
     charges: Any  # (M, n)
 
 
-def fit_eem(labels: Iterable[Labelled], name: str = "fitted", by_order: bool = True, charges: str = "") -> ParameterSet:
+def fit_eem(labels: Iterable[Any], name: str = "fitted", by_order: bool = True, charges: str = "") -> ParameterSet:
     """The set whose charges are closest to the labels'.
 
     Parameters
     ----------
-    labels : structures with `numbers`, `positions` (Å), `total_charge` and `charges`
+    labels : structures with `numbers`, `positions` (Å) and `charges`, such as `aimtraj.labels.read_labels` gives
     by_order : give a type to each bond order that has enough atoms; the rest share their element's
     charges : what kind they are, for the record
     """
@@ -88,16 +75,16 @@ def fit_eem(labels: Iterable[Labelled], name: str = "fitted", by_order: bool = T
     )
 
 
-def _collect(labels: Iterable[Labelled], by_order: bool) -> tuple[Sequence[_Molecules], set[int]]:
+def _collect(labels: Iterable[Any], by_order: bool) -> tuple[Sequence[_Molecules], set[int]]:
     """The labels' molecules by size, and the elements of their lone atoms."""
     by_size: dict[int, list[tuple[Any, ...]]] = {}
     ions, none = set(), np.zeros((1, 3, 3))
     for k, label in enumerate(labels):
         numbers, positions = atomic_numbers(label.numbers), np.array(label.positions, float, order="C")
         charges = np.asarray(np.nan if label.charges is None else label.charges, float)
-        if charges.shape != numbers.shape or not abs(charges.sum() - label.total_charge) < 0.3:
-            raise AimtrajError(f"Structure {k} needs a charge for each atom, with a sum of {label.total_charge}.")
-        system = System(Atoms.from_numbers(numbers), total_charge=label.total_charge, source=f"Structure {k}")
+        if charges.shape != numbers.shape or not abs(charges.sum() - charges.sum().round()) < 0.3:
+            raise AimtrajError(f"Structure {k} needs a charge for each atom, and they must sum to a whole number.")
+        system = System(Atoms.from_numbers(numbers), total_charge=round(charges.sum()), source=f"Structure {k}")
         plan = Plan(system, Chemistry(system, positions, none[0]).first, np.arange(len(numbers)), by_order)
         problem = plan.problem(positions[None], none, none)
         xyz = whole_positions(problem, 0).T

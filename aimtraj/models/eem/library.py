@@ -82,7 +82,10 @@ class Library:
 
 
 def eem_charges(
-    molecules: Library | Iterable[Any], parameters: ParameterSet | str | PathLike[str] = "aimtraj"
+    molecules: Library | Iterable[Any],
+    parameters: ParameterSet | str | PathLike[str] = "aimtraj",
+    *,
+    skip_unknown: bool = False,
 ) -> list[NDArray[np.float64]]:
     """EEM charges of many structures, with the bonds and formal charges that they state.
 
@@ -90,6 +93,7 @@ def eem_charges(
     ----------
     molecules : a `Library`, or RDKit molecules with every hydrogen and a 3D conformer
     parameters : a set, its name, or the path of its file
+    skip_unknown : give NaN for a molecule with a type that the set lacks, in place of refusing the library
 
     Returns
     -------
@@ -101,7 +105,8 @@ def eem_charges(
         return [np.zeros(0)] * len(library)
     walk, starts, orders = _group(len(library.numbers), library.bonds)
     types = (ORDERS * library.numbers + orders).astype(np.int32)
-    parameters.check(types, orders > 0, library.describe)
+    if not skip_unknown:
+        parameters.check(types, orders > 0, library.describe)
     if (sizes := np.diff(starts)).max() > MOST_ATOMS:
         where = library.describe(walk[starts[sizes.argmax()]])
         raise AimtrajError(f"{where} is in a molecule of more than {MOST_ATOMS:,} atoms. Use the default model.")
@@ -111,7 +116,7 @@ def eem_charges(
     )
     charges = np.empty(len(walk))
     charges[walk] = solve(problem, parameters, lambda work, n, *arguments: [work(0, n, *arguments)])[0]
-    if not np.isfinite(charges).all():
+    if not skip_unknown and not np.isfinite(charges).all():
         where = library.describe(int(np.isfinite(charges).argmin()))
         raise AimtrajError(f"{where} is in a molecule whose EEM equations are singular. Check that no atoms coincide.")
     return [charges[start:stop] for start, stop in itertools.pairwise(library.starts.tolist())]
@@ -122,17 +127,22 @@ def _entry(place: int, mol: Any) -> Entry:
         raise AimtrajError(
             f"Structure {place} is not an RDKit molecule with a 3D conformer. Embed it, or leave it out."
         )
-    from rdkit import Chem
-
     if mol.GetNumAtoms(onlyExplicit=False) > mol.GetNumAtoms():
         raise AimtrajError(f"Structure {place} has implicit hydrogens. Read it with removeHs=False, or add them.")
+    numbers, charges, bonds = rdkit_arrays(mol)
+    return numbers, mol.GetConformer().GetPositions(), charges, bonds
+
+
+def rdkit_arrays(mol: Any) -> tuple[list[int], list[int], list[tuple[int, int, int]]]:
+    """An RDKit molecule's atomic numbers, formal charges, and bonds with their orders in a Kekulé structure."""
+    from rdkit import Chem
+
     mol = Chem.Mol(mol)
     Chem.Kekulize(mol, clearAromaticFlags=True)
     atoms = list(map(mol.GetAtomWithIdx, range(mol.GetNumAtoms())))
     bonds = map(mol.GetBondWithIdx, range(mol.GetNumBonds()))
     return (
         [atom.GetAtomicNum() for atom in atoms],
-        mol.GetConformer().GetPositions(),
         [atom.GetFormalCharge() for atom in atoms],
         [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), int(bond.GetBondTypeAsDouble())) for bond in bonds],
     )

@@ -125,6 +125,9 @@ def _solve_small(
         _fill(xyz, types, b, kappa, screening, matrix)
         for i in range(n):  # two right-hand sides: q = x + χ y
             matrix[i, n], matrix[i, n + 1] = -a[types[i]], 1.0
+        if np.isnan(matrix[:n, n].sum()):  # a type that the set lacks
+            charges[frame, start : start + n], solved[job - first] = np.nan, True
+            continue
         safe, sum_x, sum_y = True, 0.0, 0.0
         for k in range(n):
             safe &= abs(matrix[k, k]) > _LEAST_PIVOT * b[types[k]]
