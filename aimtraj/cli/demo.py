@@ -26,9 +26,9 @@ def demo(
         return
     results, events = done.results, done.events
     length = results.times[-1]
-    oxygen = results.charges[:, -3].mean()
+    oxygen, bound = results.charges[:, -3].mean(), events["duration"].sum() / length
     echo(f"{len(results)} frames of {len(results.atom_indices)} atoms, {length:.0f} ps.")
-    echo(f"The water bound {len(events)} times, for {events['duration'].sum() / length:.0%} of the run.")
+    echo(f"The water stayed bound for 2 ps or more {len(events)} times: {bound:.0%} of the run.")
     echo(f"It shares up to {results.group_delocalization.max():.2f} electrons with the ring.")
     echo(f"Its oxygen's mean charge is {oxygen:.2f} e.")
     echo(f"Result: {done.result_file}\nPlot:   {done.plot_file}")
