@@ -9,6 +9,7 @@ import psutil
 from aimtraj.errors import AimtrajError
 
 _COPIES = 2  # the blocks, and the tables that they are joined into
+_BYTES_PER_ATOM, _BYTES_PER_REPORTED = 400, 1600  # a little under what the default model takes
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -42,9 +43,9 @@ def check_results_fit(n_frames: int, frame_bytes: int) -> None:
         )
 
 
-def check_frame_fits(n_atoms: int, name: str, bytes_per_atom: int = 500) -> None:
+def check_frame_fits(n_atoms: int, n_reported: int, name: str) -> None:
     """Refuse a system whose one frame would exhaust memory."""
-    needed = n_atoms * bytes_per_atom
+    needed = n_atoms * _BYTES_PER_ATOM + n_reported * _BYTES_PER_REPORTED
     if needed > 1 << 24 and needed > (available := available_memory()):
         raise AimtrajError(
             f"{name}: one frame of {n_atoms:,} atoms would need about {needed / 1e9:.1f} GB of memory, and "

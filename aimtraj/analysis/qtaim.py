@@ -118,7 +118,6 @@ class QTAIMAnalysis(AnalysisBase):
         self._mode = _output_mode(self.output, overwrite, resume)
         self._method = Method(model, equilibration, scope, raw, device, threads)
         universe = atoms.universe
-        memory.check_frame_fits(len(universe.atoms), "This system")
         self._system, self._frames, self._first = open_system(
             universe, elements=elements, exclude=exclude, charge=charge, dt=dt, box=box
         )
@@ -237,6 +236,7 @@ class QTAIMAnalysis(AnalysisBase):
         atoms = self._system.atoms.indices
         if chosen is not None and self._first.boxes.any():
             check_later_boxes(self._system, self._frames, chosen[chosen != self._first.frames[0]])
+        memory.check_frame_fits(len(atoms), len(self._request.reported), self._system.source)
         engine = Engine(self._system, self._first, replace(self._request, position_stride=stride), self._method)
         if chosen is not None and self.output is None:
             memory.check_results_fit(len(chosen), engine.frame_bytes)

@@ -4,13 +4,14 @@ import warnings
 from typing import Any, ClassVar
 
 import numpy as np
+from MDAnalysis.converters.OpenMM import OpenMMAppReader, OpenMMSimulationReader
 from MDAnalysis.coordinates import DCD, GRO, PDB, TRR, XTC, XYZ
 from MDAnalysis.coordinates.base import ReaderBase, StreamReaderBase
 from MDAnalysis.coordinates.memory import MemoryReader
 from MDAnalysis.lib.util import guess_format, store_init_arguments
 
 from aimtraj.errors import AimtrajError
-from aimtraj.inputs.formats.library import DCDSource, ReaderSource, StreamSource, file_of, given_interval
+from aimtraj.inputs.formats.library import DCDSource, OpenMMSource, ReaderSource, StreamSource, file_of, given_interval
 from aimtraj.inputs.formats.source import Source
 from aimtraj.inputs.formats.structures import GROSource, PDBSource
 from aimtraj.inputs.formats.xtc import XTCSource
@@ -87,6 +88,8 @@ def source_of(reader: Any) -> Source:
     """The fastest source that gives a reader's frames rightly, with what the user has set on it."""
     if isinstance(reader, StreamReaderBase):
         return StreamSource(reader)
+    if isinstance(reader, OpenMMAppReader | OpenMMSimulationReader):
+        return OpenMMSource(reader)
     if isinstance(reader, MemoryReader):
         return _in_memory(reader)
     path, options = file_of(reader), getattr(reader, "_kwargs", {})

@@ -147,3 +147,5 @@ def test_a_run_that_would_not_fit_says_so_first(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 1 << 24)
     with pytest.raises(AimtrajError, match=r"1,000,000 frames would need.*output="):
         analyse(DATA / "xyz/ref.xyz", run={"frames": np.zeros(1_000_000, int)})
+    with pytest.raises(AimtrajError, match="one frame of 10,125 atoms would need"):
+        analyse(water_box(15), groups=None)

@@ -3,9 +3,11 @@
 import re
 import warnings
 
+import MDAnalysis as mda
 import numpy as np
 import pytest
 from inputs.samples import DATA, DIMER, analyse, assert_same, command, copied, plain_universe
+from openmm import Platform, VerletIntegrator, app
 
 import aimtraj
 from aimtraj import AimtrajError, AimtrajWarning, Flag
@@ -169,6 +171,20 @@ def test_one_box_serves_every_model(run, ref):
 
 def test_molecules_split_in_an_octahedron(run, ref):
     assert_same(run("box/split_octahedron.pdb"), ref, [0], atol=2e-3)  # the file has three decimals
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_openmm_objects_keep_their_true_box(ref):
+    pdb = app.PDBFile(str(DATA / "box/split_octahedron.pdb"))
+    assert_same(analyse(mda.Universe(pdb)), ref, [0], atol=2e-3)
+    for method, periodic in ((app.CutoffPeriodic, True), (app.NoCutoff, False)):
+        system = app.ForceField("tip3p.xml").createSystem(pdb.topology, nonbondedMethod=method)
+        simulation = app.Simulation(pdb.topology, system, VerletIntegrator(0.001), Platform.getPlatform("Reference"))
+        whole = aimtraj.open_universe(DATA / "xyz/ref.xyz").atoms.positions / 10
+        simulation.context.setPositions(pdb.positions if periodic else whole)
+        results = analyse(mda.Universe(simulation))
+        assert_same(results, ref, [0], atol=2e-3)
+        assert results.tables["boxes"].any() == periodic
 
 
 def test_a_small_box_equals_its_supercell(run):

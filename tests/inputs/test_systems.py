@@ -141,7 +141,7 @@ def test_a_fitted_trajectory_is_refused():
     universe = water_box(7, 3)
     middle = {"a": "resid 172", "b": "resid 173"}
     for step in universe.trajectory[1:]:
-        transformations.rotateby(8.2, [0, 0, 1], ag=universe.atoms)(step)
+        transformations.rotateby(35, [1, 1, 1], ag=universe.atoms)(step)
     with pytest.raises(AimtrajError, match=r"frame 2.*rotational fit"):
         analyse(universe, groups=middle)
     assert_same(analyse(universe, groups=middle, box=False), analyse(water_box(7, 3), groups=middle, box=False))

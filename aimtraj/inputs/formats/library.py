@@ -95,6 +95,20 @@ class StreamSource(ReaderSource):
         self.name, self.n_frames = str(self.reader.filename), 0
 
 
+class OpenMMSource(ReaderSource):
+    """MDAnalysis flips the obtuse angles of an OpenMM object's box, and gives a vacuum one, so it is read again."""
+
+    def read(self, frames: Indices) -> Frames:
+        read, given = super().read(frames), self.reader.filename
+        vectors = given.topology.getPeriodicBoxVectors()
+        if hasattr(given, "context"):
+            periodic = given.system.usesPeriodicBoundaryConditions()
+            vectors = given.context.getState().getPeriodicBoxVectors() if periodic else None
+        box = None if vectors is None else 10 * np.array(vectors.value_in_unit(vectors.unit))  # always in nm
+        read.boxes[:] = self.boxes([box], frames[:1])
+        return read
+
+
 class DCDSource(Source):
     """Straight from the file, since the reader copies a whole timestep for each frame."""
 
