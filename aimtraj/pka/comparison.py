@@ -47,10 +47,11 @@ class Comparison(NamedTuple):
 
         rows = []
         for result in self.results:
-            fit, row = result.fit, dict(zip(Result._fields[:-1], result[:-1], strict=True))
+            fit = result.fit
+            row: dict[str, Any] = dict(zip(Result._fields[:-1], result[:-1], strict=True))
             crossed = error_statistics(fit.cross_validated(), fit.pka)
             for prefix, found in ("", fit.statistics), ("wo_", fit.without_outliers().statistics), ("cv_", crossed):
-                row |= {"n": len(fit.pka)} | {prefix + name: value for name, value in found.items()}  # type: ignore[arg-type]
+                row |= {"n": len(fit.pka)} | {prefix + name: value for name, value in found.items()}
             rows.append(
                 row | {"intercept": fit.intercept} | dict(zip(CHARGES[result.kind], fit.coefficients, strict=False))
             )

@@ -41,7 +41,9 @@ def neutral(skeleton: Skeleton) -> tuple[Skeleton, Indices]:
     A new proton comes from its oxygen, and `settle` moves it into place.
     """
     numbers, neighbours = skeleton.numbers, skeleton.neighbours
-    spare = [h for n in np.flatnonzero(numbers == 7) if len(neighbours[n]) == 4 for h in skeleton.hydrogens(n)[-1:]]
+    spare = [
+        h for n in np.flatnonzero(numbers == 7).tolist() if len(neighbours[n]) == 4 for h in skeleton.hydrogens(n)[-1:]
+    ]
     bare = np.array([site.oxygens[0] for site in skeleton.sites if site.hydrogen < 0], int)
     kept = np.delete(np.arange(len(numbers)), spare)
     if not spare and not len(bare):

@@ -112,7 +112,8 @@ def embed(parent: Parent, count: int, seed: int) -> Any:
     """A copy of the molecule with unrelaxed conformers."""
     if len(parent.origins) > MOST_BUILT:
         raise AimtrajError(f"Conformers are built for up to {MOST_BUILT} atoms. Give this molecule in 3D, as SDF.")
-    mol, settings = Chem.Mol(parent.mol), rdDistGeom.ETKDGv3()
+    mol = Chem.Mol(parent.mol)
+    settings: Any = rdDistGeom.ETKDGv3()
     settings.randomSeed, settings.maxIterations = seed, 20
     for settings.useRandomCoords in (False, True):
         if rdDistGeom.EmbedMultipleConfs(mol, count, settings):

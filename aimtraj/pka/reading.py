@@ -75,7 +75,7 @@ def _file(path: Path, column: str | None) -> list[Entry]:
 def _structures(path: Path, text: str) -> Iterator[Entry]:
     records = [record for record in re.split(r"(?m)^\$\$\$\$.*\n?", text) if record.strip()]
     for number, record in enumerate(records, 1):
-        mol = Chem.MolFromMolBlock(record, sanitize=False, removeHs=False, strictParsing=False)
+        mol: Any = Chem.MolFromMolBlock(record, sanitize=False, removeHs=False, strictParsing=False)
         if mol is None or not re.search(r"(?m)^M  END", record):
             mol = AimtrajError("This record is not a whole MOL block. Export it again.")
         fields = {column_key(key): value.strip() for key, value in re.findall(r"(?m)^>.*?<(.+)>.*\n(.*)", record)}
@@ -111,6 +111,8 @@ def _table(source: str, text: str, column: str | None, spaced: bool = False) -> 
     for line, cells in rows:
         if keys and [column_key(cell) for cell in cells] == keys:  # the header of a table that was appended
             continue
+        if separator == " " and len(keys) > 1:  # the last column takes the rest of the line
+            cells[len(keys) - 1 :] = [" ".join(cells[len(keys) - 1 :])]
         fields = dict(zip(keys, cells, strict=False))
         name = next((fields[key] for key in _NAME_COLUMNS if key in fields and keys.index(key) != place), "")
         if not keys:

@@ -48,7 +48,7 @@ class _Molecule:
         """`columns` gives each site's place among the series, by its carbon."""
         numbers, members = system.atoms.numbers, np.flatnonzero(state.molecules == label)
         self._whole = Centres(numbers, state, [], np.zeros((0, 2), np.int64), members).whole
-        self._skeleton, self._sources = neutral(Skeleton(numbers, state.bonds).take(members))
+        self._skeleton, self._sources = neutral(Skeleton(numbers, state.bonds, state.reference).take(members))
         charge = round(state.reference[members].sum()) + len(self._sources) - len(members)
         reference, network = reference_charges(self._skeleton, charge), default_model().network
         try:
@@ -77,7 +77,7 @@ class _Run:
         chosen = np.ones(len(atoms), bool) if wanted is None else np.isin(atoms.indices, wanted)
         organic = np.intersect1d(first.molecules[chosen], first.molecules[atoms.numbers == 6])
         members = np.flatnonzero(np.isin(first.molecules, organic))
-        sites = Skeleton(atoms.numbers, first.bonds).take(members).sites
+        sites = Skeleton(atoms.numbers, first.bonds, first.reference).take(members).sites
         sites = [site for site in sites if chosen[members[[site.carbon, *site.oxygens]]].any()]
         if not 0 < len(sites) <= MOST_SITES:
             raise AimtrajError(

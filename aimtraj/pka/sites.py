@@ -30,6 +30,7 @@ class Skeleton:
 
     numbers: NDArray[np.int32]  # (N,)
     bonds: Indices  # (B, 2)
+    charges: NDArray[np.float64] | None = None  # (N,) formal; without them a bare oxygen is a carbonyl's
 
     @cached_property
     def neighbours(self) -> list[list[int]]:
@@ -51,7 +52,8 @@ class Skeleton:
         places = np.full(len(self.numbers), -1)
         places[atoms] = np.arange(len(atoms))
         bonds = places[self.bonds]
-        return Skeleton(self.numbers[atoms], bonds[(bonds >= 0).all(axis=1)])
+        charges = None if self.charges is None else self.charges[atoms]
+        return Skeleton(self.numbers[atoms], bonds[(bonds >= 0).all(axis=1)], charges)
 
     def hydrogens(self, atom: int) -> list[int]:
         """The hydrogens on an atom."""
@@ -59,7 +61,7 @@ class Skeleton:
 
     def rings(self, atom: int) -> Iterator[tuple[int, ...]]:
         """The five- and six-membered rings through an atom that have no saturated carbon."""
-        paths = [(atom,)]
+        paths: list[tuple[int, ...]] = [(atom,)]
         while paths:
             path = paths.pop()
             for other in self.neighbours[path[-1]]:
@@ -75,7 +77,8 @@ class Skeleton:
         oxygens = [a for a in around if self.numbers[a] == 8 and len(self.neighbours[a]) == 1 + len(self.hydrogens(a))]
         oxygens.sort(key=lambda a: (-len(self.neighbours[a]), a))
         protons = [h for oxygen in oxygens for h in self.hydrogens(oxygen)]
-        if not oxygens or len(protons) > 1:
+        ionized = self.charges is not None and self.charges[oxygens].sum() < -0.02  # resonance may leave little
+        if len(protons) > 1 or not (protons or ionized):
             return None
         anchors, hydrogen = tuple(a for a in around if a not in oxygens), max(protons, default=-1)
         if len(oxygens) == 2:

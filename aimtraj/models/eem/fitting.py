@@ -44,7 +44,8 @@ def fit_eem(labels: Iterable[Any], name: str = "fitted", by_order: bool = True, 
     elements = np.unique(np.flatnonzero(seen) // ORDERS)
     # An element's commonest order stands for the element, so that no order is left without parameters.
     commonest = {z: ORDERS * z + seen[ORDERS * z : ORDERS * (z + 1)].argmax() for z in elements.tolist()}
-    names, columns = [], np.zeros(len(seen), int)
+    names: list[tuple[int, str]] = []
+    columns = np.zeros(len(seen), int)
     for z, main in commonest.items():
         columns[ORDERS * z : ORDERS * (z + 1)] = len(names)
         names.append((z, SYMBOLS[z]))

@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from aimtraj.errors import AimtrajError
 from aimtraj.kernels.jit import kernel
@@ -18,7 +18,7 @@ from aimtraj.system.records import Indices
 
 _BOND_LENGTHS = 0.5, 3.5  # Å
 
-type Entry = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike]
+type Entry = tuple[Any, Any, Any, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +38,22 @@ class Library:
         entries = list(entries)
         try:
             numbers, positions, charges, bonds = ([entry[k] for entry in entries] for k in range(4))
-            sizes, *others = ([len(part) for part in column] for column in (numbers, positions, charges))  # type: ignore[arg-type]
-            tables = [np.asarray(part, np.int64).reshape(len(part), 3) for part in bonds]  # type: ignore[arg-type]
-            links = np.concatenate([np.zeros((0, 3), np.int64), *tables])
+            sizes, *others = ([len(part) for part in column] for column in (numbers, positions, charges))
+            tables = [np.asarray(part, float).reshape(len(part), 3) for part in bonds]
+            given = np.concatenate([np.zeros((0, 3)), *tables])
             z = np.concatenate([np.zeros(0, np.int64), *numbers], casting="same_kind", dtype=np.int64)
             xyz, formal = np.concatenate([np.zeros((0, 3)), *positions]), np.concatenate([np.zeros(0), *charges])
         except (TypeError, ValueError, IndexError) as error:
             raise AimtrajError(
                 f"Give atomic numbers (n,), positions (n, 3), formal charges (n,) and bonds (b, 3) for each ({error})."
             ) from error
+        links = np.nan_to_num(given).astype(np.int64)
         starts, owners = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), list(map(len, tables)))
         inside = (links[:, :2] >= 0) & (links[:, :2] < np.diff(starts)[owners, None])
         faults = {
             "arrays of different lengths": np.flatnonzero((np.array(others) != sizes).any(axis=0)),
             "a bond to an atom that it lacks": owners[~inside.all(axis=1)],
-            "a bond whose order is not 1, 2 or 3": owners[(links[:, 2] < 1) | (links[:, 2] > 3)],
+            "a bond whose order is not 1, 2 or 3": owners[~np.isin(given[:, 2], (1, 2, 3))],
             "an atom that is no element": starts.searchsorted(np.flatnonzero((z < 1) | (z >= len(SYMBOLS))), "right")
             - 1,
         }

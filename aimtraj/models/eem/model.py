@@ -18,7 +18,6 @@ from aimtraj.system.molecules import walk_molecules
 from aimtraj.system.records import Indices, System
 
 PREFIX = "eem:"
-_LONGEST_BOND = 4.0  # Å
 _PLANS: WeakKeyDictionary[State, Plan] = WeakKeyDictionary()  # most runs have one state
 
 
@@ -93,9 +92,8 @@ class EemModel:
         )
         if problem.boxes[0].any() and len(plan.bonds):
             xyz, (first, second) = whole_positions(problem, 0), plan.bonds.T
-            if (
-                endless := (np.abs(xyz[:, first] - xyz[:, second]).max(axis=0) > _LONGEST_BOND) | (first == second)
-            ).any():
+            images = np.rint((xyz[:, first] - xyz[:, second]).T @ problem.inverses[0])
+            if (endless := images.any(axis=1) | (first == second)).any():
                 raise AimtrajError(
                     f"The molecule of {atoms.describe(plan.walk[first[endless.argmax()]])} is bonded to its own "
                     "periodic image, and EEM needs finite molecules. Use the default model."
