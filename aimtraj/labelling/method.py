@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from aimtraj.system.elements import SYMBOLS
 
 if TYPE_CHECKING:
     from pyscf.gto import Mole
-
-_LAST_ALL_ELECTRON_DEF2 = 36
 
 
 @dataclass(frozen=True)
@@ -55,20 +53,36 @@ class Method:
         from pyscf import gto
         from pyscf.lib.exceptions import BasisNotFoundError
 
-        heavy = {SYMBOLS[z] for z in numbers if z > _LAST_ALL_ELECTRON_DEF2}
+        symbols = [SYMBOLS[z] for z in np.unique(numbers)]
         with warnings.catch_warnings(action="ignore"):  # PySCF advertises another package before it raises
             try:
-                return gto.M(
+                molecule = gto.M(
                     atom=list(zip(numbers.tolist(), positions.tolist(), strict=True)),
                     basis=self.basis,
-                    ecp={symbol: ecp for symbol in heavy if (ecp := gto.basis.load_ecp(self.basis, symbol))},
+                    ecp={symbol: ecp for symbol in symbols if (ecp := self._core_potential(symbol))},
                     charge=charge,
                     spin=None,
                     cart=self.cartesian,
                     verbose=0,
                 )
             except (BasisNotFoundError, KeyError, RuntimeError, FileNotFoundError) as error:
-                elements = ", ".join(SYMBOLS[z] for z in np.unique(numbers))
+                elements = ", ".join(symbols)
                 raise AimtrajError(
                     f"PySCF has no basis {self.basis!r} for all of {elements}. Choose another, such as def2-TZVP."
                 ) from error
+        for atom, number in enumerate(numbers):
+            tightest = max(molecule.bas_exp(shell).max() for shell in molecule.atom_shell_ids(atom))
+            if not molecule.atom_nelec_core(atom) and tightest < number**2:  # too diffuse for a 1s orbital
+                raise AimtrajError(
+                    f"{self.basis} has no functions for the core of {SYMBOLS[number]}, and no core potential of the "
+                    "same name. Choose an all-electron basis, or one of the def2 family."
+                )
+        return molecule
+
+    def _core_potential(self, symbol: str) -> Any:
+        from pyscf.gto.basis import load_ecp
+
+        try:
+            return load_ecp(self.basis, symbol)
+        except KeyError, RuntimeError, TypeError, OSError:  # PySCF's ways of saying that there is none
+            return None

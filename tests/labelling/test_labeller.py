@@ -47,6 +47,12 @@ def test_iodine_gets_its_core_back(cheap):
     assert label.localization[0] + label.delocalization[0] / 2 == pytest.approx(53 - label.charges[0], abs=2e-3)
 
 
+def test_a_light_element_gets_the_core_potential_of_its_basis():
+    label = label_structure(diatomic("Cl", "H", 1.27), Method("HF", "LANL2DZ"))
+    assert -0.4 < label.charges[0] < -0.1
+    assert label.localization[0] + label.delocalization[0] / 2 == pytest.approx(17 - label.charges[0], abs=2e-3)
+
+
 def test_a_maximum_without_a_nucleus_is_rejected(cheap):
     with pytest.raises(RejectedLabel, match="no nucleus"):
         label_structure(diatomic("Li", "Li", 2.67), cheap)
@@ -68,6 +74,7 @@ def test_a_calculation_outside_the_limits_is_rejected(water, cheap, limits, reas
         (Method(""), "does not know the functional"),
         (Method("wB97M-V"), "non-local"),
         (Method(basis="def9-TZVP"), "no basis"),
+        (Method(basis="ccECP-cc-pVDZ"), "no functions for the core of O"),
     ],
 )
 def test_an_unusable_method_is_refused(water, method, reason):
