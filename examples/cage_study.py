@@ -47,7 +47,7 @@ extrema = aimtraj.compare_extrema(cold, ("CO2", amine))
 print(extrema.query("seen_by != 'distance'")[["time", "seen_by", "delocalization", "offset"]].round(3))
 
 figure, ax = plt.subplot_mosaic("AB;AC", figsize=(10.5, 4.8), width_ratios=(1, 1.3), layout="constrained")
-aimtraj.plot.molecule(cold, frame=extrema.loc[extrema["delocalization"].idxmax(), "frame"], ax=ax["A"])
+aimtraj.plot.molecule(cold, frame=74, turn=(62, 0), ax=ax["A"])
 aimtraj.plot.contact(hot, ("CO2", "cage"), events=events["900K"], ax=ax["B"])
 aimtraj.plot.contact(cold, ("CO2", amine), extrema=extrema, window=0, ax=ax["C"])
 ax["A"].set_title("CO₂ in the cage 13P")

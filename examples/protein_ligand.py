@@ -3,7 +3,7 @@
     python examples/protein_ligand.py [PICOSECONDS]
 
 It first makes its own input, a short run in vacuum of N-methylacetamide on the villin headpiece that ships with OpenMM.
-For your own system, start from `universe`. Writes complex.* to the working folder.
+For your own system, start from `universe`. Writes villin_nma.* to the working folder.
 """
 
 import sys
@@ -45,7 +45,7 @@ def simulate(picoseconds):
     while np.linalg.norm(xyz[:, None] - protein, axis=2).min() > 2.2:
         xyz -= 0.1 * outward
     model.add(ligand, xyz * unit.angstrom)
-    app.PDBFile.writeFile(model.topology, model.positions, "complex.pdb")
+    app.PDBFile.writeFile(model.topology, model.positions, "villin_nma.pdb")
 
     system = app.ForceField("amber99sbildn.xml").createSystem(model.topology, constraints=app.HBonds)
     integrator = openmm.LangevinMiddleIntegrator(300, 5, 0.002)
@@ -53,13 +53,13 @@ def simulate(picoseconds):
     simulation = app.Simulation(model.topology, system, integrator)
     simulation.context.setPositions(model.positions)
     simulation.minimizeEnergy(maxIterations=30)
-    simulation.reporters.append(app.XTCReporter("complex.xtc", 25))
+    simulation.reporters.append(app.XTCReporter("villin_nma.xtc", 25))
     simulation.step(round(picoseconds / 0.002))
 
 
 simulate(float(sys.argv[1]) if len(sys.argv) > 1 else 10)
 
-universe = mda.Universe("complex.pdb", "complex.xtc")
+universe = mda.Universe("villin_nma.pdb", "villin_nma.xtc")
 groups = {"ligand": "chainID B", "protein": aimtraj.per_residue("chainID A")}
 results = aimtraj.QTAIMAnalysis(universe, groups, [("ligand", "protein")], contacts_only=True).run().results
 
@@ -72,6 +72,6 @@ print(aimtraj.binding_kinetics(results, contact))
 figure, (above, below) = plt.subplots(2, figsize=(6.5, 5), layout="constrained")
 aimtraj.plot.barcode(results, top=8, ax=above)
 aimtraj.plot.contact(results, contact, events=aimtraj.binding_events(results, contact), ax=below)
-figure.savefig("complex.png", dpi=110)
-aimtraj.export.write(results, "complex_contacts.pdb", property="delocalization", mean=True, overwrite=True)
-aimtraj.Report(results, title="N-methylacetamide on villin").save("complex.html", overwrite=True)
+figure.savefig("villin_nma.png", dpi=110)
+aimtraj.export.write(results, "villin_nma_contacts.pdb", property="delocalization", mean=True, overwrite=True)
+aimtraj.Report(results, title="N-methylacetamide on villin").save("villin_nma.html", overwrite=True)

@@ -89,12 +89,13 @@ def molecule(
     ends = list(map(tuple, np.searchsorted(shown, pairs.ends[inside]).tolist()))
     deltas = dict(zip(ends, pairs.values[inside], strict=True))
     bonds = {bond: deltas.get(bond, 1.0) for bond in map(tuple, bonds_of(numbers, xyz).tolist())}
-    _draw_solids(ax, xyz, ball_radii(numbers), colors, bonds)
+    radii = ball_radii(numbers)
+    _draw_solids(ax, xyz, radii, colors, bonds)
     weak = dict.fromkeys(pair for pair, apart in zip(ends, between[inside], strict=True) if apart and pair not in bonds)
     drawn = [p for p in weak if deltas[p] >= LEAST_DRAWN and np.linalg.norm(xyz[p[0]] - xyz[p[1]]) < _LONGEST]
     for pair in drawn[:contacts]:
         width = 0.8 + 2.2 * deltas[pair] / deltas[drawn[0]]
-        ax.plot(*xyz[list(pair), :2].T, color=GREEN, lw=width, dashes=(3 / width, 2 / width), zorder=2)
+        ax.plot(*_between(xyz, radii, *pair)[:, :2].T, color=GREEN, lw=width, dashes=(3 / width, 2 / width), zorder=2)
 
     texts: dict[str, Any] = {
         "value": ["" if np.isnan(value) else f"{value:z.2f}".replace("-", "−") for value in values],
@@ -112,6 +113,12 @@ def molecule(
     return ax
 
 
+def _between(xyz: NDArray[Any], radii: NDArray[Any], first: int, second: int) -> NDArray[Any]:
+    """(2, 3) from just inside one ball to just inside another."""
+    along = 0.9 * (xyz[second] - xyz[first]) / np.linalg.norm(xyz[second] - xyz[first])
+    return np.array([xyz[first] + radii[first] * along, xyz[second] - radii[second] * along])
+
+
 def _draw_solids(
     ax: Axes, xyz: NDArray[Any], radii: NDArray[Any], colors: NDArray[Any], bonds: dict[tuple[int, ...], float]
 ) -> None:
@@ -120,8 +127,8 @@ def _draw_solids(
         (z, Path.circle((x, y), radius), color) for (x, y, z), radius, color in zip(xyz, radii, colors, strict=True)
     ]
     for (first, second), delta in bonds.items():
-        along = (xyz[second] - xyz[first]) / np.linalg.norm(xyz[second] - xyz[first])
-        start, end = xyz[first] + 0.9 * radii[first] * along, xyz[second] - 0.9 * radii[second] * along
+        start, end = _between(xyz, radii, first, second)
+        along = end - start
         across = np.array([-along[1], along[0]]) / max(np.hypot(*along[:2]), 1e-9) * _STICK * max(delta, 0.1) / 2
         corners = [start[:2] + across, end[:2] + across, end[:2] - across, start[:2] - across, start[:2] + across]
         solids.append(((start[2] + end[2]) / 2, Path(corners, closed=True), to_rgba("0.6")))

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from aimtraj.errors import AimtrajError
 from aimtraj.query.atoms import atom_labels, atom_tables
-from aimtraj.query.contacts import DELOCALIZATION, invalid_rows, listing
+from aimtraj.query.contacts import DELOCALIZATION, invalid_rows
 from aimtraj.query.source import PIECE, Source, as_results, ragged_rows
 from aimtraj.results import Header, Prediction, Results
 from aimtraj.system.records import Atoms, Flag
 
 OUTSIDE_DOMAIN = "atoms outside the domain"  # where a prediction's result names them, in its provenance
+_MOST_NAMED = 30
 _LEAST_PAIR = 0.001  # of a prediction's δ: smaller ones are within any model's error
 _UNITS = {"charges": "e", "localization": "e", DELOCALIZATION: "e"}
 
@@ -72,7 +73,9 @@ def as_structures(source: Source | Prediction, atoms: Atoms | None = None) -> Re
         model=source.model,
         total_charge=source.total_charge,
         position_stride=1,
-        provenance={OUTSIDE_DOMAIN: listing(outside, 30)} if outside else {},
+        provenance={OUTSIDE_DOMAIN: ", ".join(outside[:_MOST_NAMED]) + ", ..." * (len(outside) > _MOST_NAMED)}
+        if outside
+        else {},
     )
     return Results(header, {name: np.asarray(value)[None] for name, value in values.items()})
 

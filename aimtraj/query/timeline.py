@@ -40,7 +40,7 @@ class Timeline:
             raise AimtrajError(f"dt is {dt}. Give the time between trajectory frames in ps, above zero.")
         frames = results.frames
         times = np.array(results.times if dt is None else frames * dt, float)
-        if not np.isfinite(times).all():
+        if not np.isfinite(times).all() or (len(frames) and np.ptp(frames) and not np.ptp(times)):  # or never set
             times[:] = np.nan
         replica = np.asarray(results.tables["series/replica"]) if "series/replica" in results.tables else None
         members = (

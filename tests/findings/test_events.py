@@ -57,8 +57,9 @@ def test_an_invalid_frame_is_never_unbound():
     assert events.open_start[0] and events.open_end[1]
 
 
-def test_unknown_times_are_not_invented():
-    results = waters(pattern(".##."), np.nan, frames=[0, 10, 20, 30])
+@pytest.mark.parametrize("clock", [np.nan, 0])
+def test_unknown_times_are_not_invented(clock):
+    results = waters(pattern(".##."), clock, frames=[0, 10, 20, 30])
     with pytest.warns(AimtrajWarning, match="Give dt"):
         events = binding_events(results)
     assert spans(events) == [(10, 20)]

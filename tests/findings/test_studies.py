@@ -82,6 +82,37 @@ def test_the_protein_and_its_ligand(example):
     study = example("protein_ligand.py", 0.15)
     assert len(study["results"]) == 3 and len(study["results"].contacts) == 35
     assert study["strongest"].index[0] == "TRP23"
-    coloured = mda.Universe("complex_contacts.pdb").select_atoms("resid 23")
+    coloured = mda.Universe("villin_nma_contacts.pdb").select_atoms("resid 23")
     assert coloured.tempfactors.sum() == pytest.approx(study["strongest"].iloc[0], abs=0.01)
-    assert "ligand – TRP23" in Path("complex.html").read_text(encoding="utf-8")
+    assert "ligand – TRP23" in Path("villin_nma.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::aimtraj.AimtrajWarning")
+def test_the_published_model_gives_the_papers_curve_and_ranking(reference):
+    folder = reference / "schnet4aim"
+    universe = mda.Universe(folder / "trajectories/13P-CO2_trj.xyz")
+    groups = {"CO2": [0, 1, 2], "NH2": [19, 22, 26]}
+    results = aimtraj.QTAIMAnalysis(universe, groups, model=folder / "electronic", raw=True).run().results
+    published = np.loadtxt(folder / "trajectories/13P-CO2_trj_group_di.txt", skiprows=1)[:, 1]
+    np.testing.assert_allclose(results.group_delocalization[:, 0], published, atol=1e-4)
+    leading = aimtraj.explain(results, ("CO2", "NH2"), rank="pca").query("leading")
+    assert leading[["first", "second", "importance"]].round(2).values.tolist() == [[2, 22, 0.52], [2, 19, 0.37]]
+
+
+@pytest.mark.filterwarnings("ignore::aimtraj.AimtrajWarning")
+def test_bonds_and_charges_are_followed_through_a_proton_transfer():
+    progress = np.linspace(-1, 1, 12)
+    apart = 2.45 + progress**2  # the oxygens meet, pass the proton and part
+    proton = apart / 2 + (apart / 2 - 1) * np.tanh(6 * progress)
+    left = np.array([[0, 0, 0], [-0.45, 0.8, 0.3], [-0.45, -0.8, 0.3]])
+    universe = mda.Universe.empty(7, trajectory=True)
+    universe.add_TopologyAttr("elements", list("OHHOHHH"))
+    universe.load_new(np.float32([[*left, *([r, 0, 0] - left), [x, 0, 0]] for r, x in zip(apart, proton, strict=True)]))
+    groups = DIMER | {"proton": [6]}
+    results = aimtraj.QTAIMAnalysis(universe, groups, pairs=[(0, 6), (3, 6)], charge=1, dt=0.001).run().results
+    breaking, forming = (line.get_ydata() for line in aimtraj.plot.trace(results, pairs=results.pairs).lines)
+    donor = aimtraj.plot.trace(results, groups="donor").lines[0].get_ydata()
+    pyplot.close("all")
+    assert min(breaking[0], forming[-1]) > 0.3 and max(breaking[-1], forming[0]) < 0.1
+    assert donor[0] > donor[-1] + 0.1
+    assert aimtraj.binding_sites(results, "proton").site.tolist() == ["donor", "acceptor"]
