@@ -1,7 +1,6 @@
 """Train the bundled model: `python -m recipes.train_default pretrain`, then `finetune`, then `report`."""
 
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,22 +10,17 @@ import typer
 
 from aimtraj.errors import AimtrajError
 from aimtraj.labels import read_labels
+from aimtraj.training.descent import fit
 from aimtraj.training.examples import prepare
 from aimtraj.training.moment import MomentNetwork, Shape
-from aimtraj.training.qtaim import batches, fit, loss
+from aimtraj.training.qtaim import batches, export, loss
+from recipes.splits import LABELS, split
 
-RECIPES = Path(__file__).parent
-WORK = RECIPES / "work"
+WORK = Path(__file__).parent / "work"
 SHAPE = Shape(elements=(1, 6, 7, 8, 9, 11, 15, 16, 17, 19, 35))
 QUANTUM, CHEAP = 0, 1
 
 app = typer.Typer()
-app.callback()(lambda: None)
-
-
-def split(label):
-    """By a hash of the system's name, so that a label never changes sides as more are added."""
-    return {0: "validation", 1: "test"}.get(zlib.crc32(label.smiles.encode()) % 12, "training")
 
 
 def examples(labels):

@@ -1,4 +1,4 @@
-"""Label generated structures at M06-2X/def2-TZVP. Structure k depends only on the seed and k."""
+"""Label generated structures at M06-2X/def2-TZVP. Structure k is drawn from the seed and k."""
 
 import time
 from datetime import datetime
@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from aimtraj import AimtrajError, predict
 from aimtraj.labelling.method import Method
 from aimtraj.labelling.progress import Progress
 from recipes.structures.generate import structures
@@ -18,12 +19,23 @@ CYCLE = """
 """.split()  # noqa: SIM905
 
 
+def worth(structure):
+    """How unsure the bundled model is of a structure, for what its label would cost."""
+    try:
+        uncertainty = predict(structure.numbers, structure.positions, structure.total_charge).uncertainty
+    except AimtrajError:
+        return 0
+    size = np.select([structure.numbers == 1, structure.numbers < 10], [6, 31], 40).sum()  # basis functions
+    return (uncertainty**1.5).sum() / (1 + (size / 200) ** 2)
+
+
 def main(
     folder: Annotated[Path, typer.Option(help="Where finished labels are kept.")] = Path("recipes/work/campaign"),
     seed: int = 1,
     count: Annotated[int, typer.Option(help="Stop at this structure.")] = 100_000,
     shard: Annotated[int, typer.Option(help="This process's share, from 0.")] = 0,
     shards: int = 1,
+    candidates: Annotated[int, typer.Option(help="Draw so many, and label the one most worth it.")] = 1,
     until: Annotated[datetime | None, typer.Option(help="Start nothing after this local time.")] = None,
 ) -> None:
     """Run or resume a campaign."""
@@ -33,7 +45,8 @@ def main(
             break
         if not progress.finished(name := f"{seed}-{index:06d}"):
             start = time.process_time()
-            (structure,) = structures(np.random.default_rng([seed, index]), CYCLE[index % len(CYCLE)])
+            rng, category = np.random.default_rng([seed, index]), CYCLE[index % len(CYCLE)]
+            structure = max((structures(rng, category)[0] for _ in range(candidates)), key=worth)
             drawn = time.process_time()
             progress.compute(name, structure, Method())
             seconds = f"{drawn - start:.2f} {time.process_time() - drawn:.2f}"
