@@ -107,8 +107,8 @@ class Evaluator:
             raise AimtrajError(
                 f"{checks.place(system, frames[graph.frames[row]])}the model {self.card.name} lacks {lacking}, and "
                 f"{system.atoms.describe(graph.atoms[row])} is reported or within range of an atom that is. It knows "
-                f"{' '.join(SYMBOLS[z] for z in self.card.elements)}. Correct the element if it is wrong, report only atoms "
-                f"more than {sum(self.reach.hops):g} Å away, exclude the atom, or use another model."
+                f"{' '.join(SYMBOLS[z] for z in self.card.elements)}. Correct the element if it is wrong, report "
+                f"only atoms more than {sum(self.reach.hops):g} Å away, exclude the atom, or use another model."
                 + whole
                 * (self._correction.scope == "system")
             )

@@ -60,7 +60,7 @@ class Scheme:
         return {"scheme": self._rule, **digest}
 
     def __call__(self, charges: Any, numbers: Any, groups: Any, totals: Any) -> NDArray[np.float64]:
-        """Charges (F, N) of atoms with these `numbers` (N,), corrected so that each of `groups` (F, N) has its total."""
+        """Charges (F, N) of atoms with `numbers` (N,), corrected so that each of `groups` (F, N) has its total."""
         if self._rule == "none":
             return charges
         shape, groups = charges.shape, groups.ravel()

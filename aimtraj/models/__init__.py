@@ -53,11 +53,14 @@ def build_model(stored: Stored) -> Model:
     """The model that the contents of a file describe."""
     if stored.kind == KIND:
         return MomentModel(stored)
+    from aimtraj.models.moment import custom
     from aimtraj.models.property import PropertyModel
     from aimtraj.models.schnet import body as schnet
     from aimtraj.models.symmetry import body as symmetry
 
     match stored.kind:
+        case custom.KIND:
+            return (custom.MomentPairModel if "pairs" in stored.settings else PropertyModel)(stored, custom.MomentBody)
         case schnet.KIND:
             return PropertyModel(stored, schnet.SchNetBody)
         case symmetry.KIND:

@@ -56,10 +56,10 @@ def prepare(label: Label, cutoff: float) -> Example:
     )
 
 
-def collate(examples: Sequence[Example], device: str = "cpu") -> Example:
-    """Join examples into one batch of tensors."""
-    batch = Example(*map(np.concatenate, zip(*examples, strict=True)))
+def collate(examples: Sequence[Any], device: str = "cpu") -> Any:
+    """Join examples, or other records with `numbers`, `first`, `second` and `structure`, into a batch of tensors."""
+    batch = type(examples[0])(*map(np.concatenate, zip(*examples, strict=True)))
     structure = np.repeat(np.arange(len(examples)), [len(example.first) for example in examples])
     offsets = np.cumsum([0, *(len(example.numbers) for example in examples)])[structure]
     batch = batch._replace(first=batch.first + offsets, second=batch.second + offsets, structure=structure)
-    return Example(*(torch.from_numpy(array).to(device) for array in batch))
+    return type(batch)(*(torch.from_numpy(array).to(device) for array in batch))

@@ -96,13 +96,16 @@ class MomentNetwork(torch.nn.Module):
         weights: Weights = assemble(self.arrays(task), list(self.shape.cutoffs))
         species, n = self.species[batch.numbers], len(batch.numbers)
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
-        edges = [*(_both_ways(pairs, layer.cutoff) for layer in weights.layers), pairs]
-        features, taken, summed, shared = (self.compiled if self.training else tensors.forward)(weights, species, batch.reference, edges, [n] * len(edges))
+        edges = [*(both_ways(pairs, layer.cutoff) for layer in weights.layers), pairs]
+        features, taken, summed, shared = (self.compiled if self.training else tensors.forward)(
+            weights, species, batch.reference, edges, [n] * len(edges)
+        )
         charges = batch.reference + taken
         return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
 
 
-def _both_ways(pairs: Geometry, cutoff: float) -> Geometry:
+def both_ways(pairs: Geometry, cutoff: float) -> Geometry:
+    """The pairs within a cutoff, as edges in both directions."""
     within = (pairs.distances < cutoff).nonzero()[:, 0]
     near = Geometry(*(column.index_select(0, within) for column in pairs))
     parity = near.harmonics.new_tensor([1, -1, -1, -1, 1, 1, 1, 1, 1])

@@ -1,7 +1,7 @@
 """Training the moment network on q, λ and δ, and turning it into a model file."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import torch
 from aimtraj.models.file import Stored
 from aimtraj.models.moment.model import KIND
 from aimtraj.models.protocol import Card
+from aimtraj.training.descent import batch_rows
 from aimtraj.training.examples import Example, collate
 from aimtraj.training.moment import MomentNetwork, Values
-from aimtraj.training.soap import Soap
 
 COVERAGE = 0.9
 
@@ -34,33 +34,8 @@ def loss(values: Values, batch: Example, with_localization: bool = True) -> torc
 
 def batches(examples: Sequence[Example], atoms: int, rng: np.random.Generator) -> Iterator[Example]:
     """Shuffled batches of about so many atoms, without end."""
-    chosen, size = [], 0
-    while True:
-        for k in rng.permutation(len(examples)):
-            chosen.append(examples[k])
-            size += len(examples[k].numbers)
-            if size >= atoms:
-                yield collate(chosen)
-                chosen, size = [], 0
-
-
-def fit(
-    network: MomentNetwork,
-    step_loss: Callable[[int], torch.Tensor],
-    steps: int,
-    rate: float,
-    weight_decay: float,
-) -> Iterator[int]:
-    """Minimise `step_loss(step)`, with a warm-up and then a linear decay. Yields after each step."""
-    optimizer = Soap(network.parameters(), rate, weight_decay)
-    for step in range(steps):
-        network.train()
-        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / min(100, steps), 1.25 * (1 - step / steps), 1)
-        optimizer.zero_grad()
-        step_loss(step).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        yield step
+    for rows in batch_rows([len(example.numbers) for example in examples], atoms, rng):
+        yield collate([examples[k] for k in rows])
 
 
 @torch.no_grad()

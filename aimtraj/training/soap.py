@@ -9,33 +9,36 @@ from typing import Any
 import torch
 
 
-class Soap(torch.optim.Optimizer):
-    """Parameters with two or more axes are treated as stacks of matrices; the rest get plain Adam."""
+class Soap:
+    """Parameters with two or more axes are treated as stacks of matrices; the rest get plain Adam.
 
-    def __init__(self, params: Iterable[Any], lr: float, weight_decay: float = 0.0, refresh: int = 60) -> None:
-        super().__init__(params, {"lr": lr, "weight_decay": weight_decay, "refresh": refresh, "betas": (0.95, 0.98)})
+    It is no `torch.optim.Optimizer`, since making one imports torch's compiler, which takes seconds.
+    """
+
+    def __init__(self, params: Iterable[Any], weight_decay: float = 0.0, refresh: int = 60) -> None:
+        self._parameters, self._weight_decay, self._refresh = list(params), weight_decay, refresh
+        self.states: list[dict[str, Any]] = [{} for _ in self._parameters]
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                if parameter.grad is not None:
-                    direction = self._direction(self.state[parameter], parameter.grad, group)
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"]).add_(direction, alpha=-group["lr"])
+    def step(self, rate: float) -> None:
+        """Move each parameter that has a gradient."""
+        for parameter, state in zip(self._parameters, self.states, strict=True):
+            if parameter.grad is not None:
+                direction = self._direction(state, parameter.grad)
+                parameter.mul_(1 - rate * self._weight_decay).add_(direction, alpha=-rate)
 
-    @staticmethod
-    def _direction(state: dict[str, Any], gradient: torch.Tensor, group: dict[str, Any]) -> torch.Tensor:
+    def _direction(self, state: dict[str, Any], gradient: torch.Tensor) -> torch.Tensor:
         if not state:
             state.update(count=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
         state["count"] = count = state["count"] + 1
-        slow, slower = group["betas"]
+        slow, slower = 0.95, 0.98
         mean = state["mean"].lerp_(gradient, 1 - slow)
         matrix = gradient.ndim > 1
         if matrix:
             for side, g in (("left", gradient), ("right", gradient.mT)):
                 covariance = g @ g.mT
                 state[side] = state[side].lerp_(covariance, 0.01) if side in state else covariance
-                if count < 4 or count % group["refresh"] == 0:
+                if count < 4 or count % self._refresh == 0:
                     state[f"{side} basis"] = torch.linalg.eigh(state[side].double()).eigenvectors.to(g.dtype)
             left, right = state["left basis"], state["right basis"]
             gradient, mean = left.mT @ gradient @ right, left.mT @ mean @ right

@@ -1,5 +1,6 @@
 """The network on the CPU: each stage is one kernel over a range of rows, in blocks that stay in cache."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,23 @@ def run(
     weights: Weights, graph: Graph, species: Any, charges: Any, radii: Any, spread: Spread
 ) -> tuple[NDArray[np.float64], NDArray[np.float32], list[Pairs]]:
     """For each centre, the charge that it takes and its summed δ (n, 2), and its novelty (n,); then the pairs."""
-    *inner, n = graph.shells
+    n = graph.shells[0]
+    features, messages = describe(weights, graph, graph.shells[1:], species, charges, radii, spread)
+    novelty, sums = np.empty(n, np.float32), np.zeros((n, 2))
+    spread(_novelty, n, features, weights.whitening, novelty)
+    del features
+    pairs = []
+    for first, second, shared, transfer in spread(pair_rows, n, graph.rows, radii, weights.pairs, messages):
+        _add_pairs(first, second, shared, transfer, sums)
+        pairs.append(Pairs(first, second, shared[:, None]))
+    return sums, novelty, pairs
+
+
+def describe(
+    weights: Weights, graph: Graph, shells: Sequence[int], species: Any, charges: Any, radii: Any, spread: Spread
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The last layer's features and messages, for the rows in the first of `shells`."""
+    *inner, n = shells
     features = _aligned(n * weights.embedding.shape[2]).reshape(n, -1)
     messages = _aligned(n * len(weights.send.bias)).reshape(n, 1, -1)
     spread(_begin, n, species, charges, weights.embedding, weights.send, features, messages)
@@ -31,15 +48,7 @@ def run(
         received, messages = messages, _aligned(n * parts * layer.send.shape[2]).reshape(n, parts, -1)
         spread(_interact, n, graph.rows, radii, layer, features, received, messages)
         del received
-    n = inner[0]
-    novelty, sums = np.empty(n, np.float32), np.zeros((n, 2))
-    spread(_novelty, n, features, weights.whitening, novelty)
-    del features
-    pairs = []
-    for first, second, shared, transfer in spread(_pairs, n, graph.rows, radii, weights.pairs, messages):
-        _add_pairs(first, second, shared, transfer, sums)
-        pairs.append(Pairs(first, second, shared[:, None]))
-    return sums, novelty, pairs
+    return features, messages
 
 
 @kernel
@@ -89,7 +98,9 @@ def _novelty(start: int, stop: int, features: Any, whitening: Dense, novelty: An
 
 
 @kernel
-def _pairs(start: int, stop: int, rows: Rows, radii: Any, head: PairHead, messages: Any) -> tuple[Any, Any, Any, Any]:
+def pair_rows(
+    start: int, stop: int, rows: Rows, radii: Any, head: PairHead, messages: Any
+) -> tuple[Any, Any, Any, Any]:
     edges, work = Surroundings(rows, radii, aligned(SCRATCH_SIZE)), aligned(PAIR_BLOCK * 6 * messages.shape[2])
     ends, values = np.empty((2, 0), np.int32), np.empty((2, 0), np.float32)
     size = 0
