@@ -53,7 +53,7 @@ def geometries(parents: list[molecules.Parent]) -> dict[str, Any]:
 
 
 def fold(parent: molecules.Parent) -> int:
-    """Stereoisomers and a molecule's several sites share a fold. Folds 0 and 5 had no say in the model's design."""
+    """Stereoisomers and a molecule's several sites share a fold. Settings were tuned without folds 0 and 5."""
     return sha256(Chem.MolToSmiles(Chem.RemoveHs(parent.mol), isomericSmiles=False).encode()).digest()[0] % FOLDS
 
 
