@@ -11,7 +11,7 @@ from aimtraj.cli import options
 def predict(
     structure: Annotated[str, Argument(metavar="STRUCTURE", help="An XYZ, PDB, GRO or MOL2 file, or a topology.")],
     coordinates: Annotated[
-        str | None, Argument(metavar="[COORDINATES]", help="The coordinates that go with a topology.")
+        str | None, Argument(metavar="COORDINATES", help="The coordinates that go with a topology.")
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Also write a .csv, .xyz, .pdb, .pqr or .h5 file.")

@@ -28,7 +28,7 @@ def run(
     output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5", help="The result file.")],
     trajectories: Annotated[
         list[str] | None,
-        Argument(metavar="[TRAJECTORY]...", help="The files of one run, in order, or imd://HOST:PORT."),
+        Argument(metavar="TRAJECTORY", help="The files of one run, in order, or imd://HOST:PORT."),
     ] = None,
     select: Annotated[
         str | None, Option("--select", "-s", metavar="SEL", help="The atoms to report. Default: the groups', or all.")
@@ -99,10 +99,9 @@ def run(
     contacts = [_two(text, "--contact", "host,guest") for text in contact] if contact else None
     pairs = [[int(a) if a.isdecimal() else a for a in _two(text, "--pair", "0,1")] for text in pair or ()]
 
-    def analyse(path: Path, backend: Any) -> str:
-        began = time.perf_counter()
+    def prepare(path: Path) -> QTAIMAnalysis:
         universe = options.open_files(topology, runs[path], topology_format, format, reader_options)
-        analysis = QTAIMAnalysis(
+        return QTAIMAnalysis(
             universe if select is None else select_atoms(universe, select, "--select"),
             groups,
             contacts,
@@ -125,10 +124,14 @@ def run(
             device=device,
             threads=threads,
         )
+
+    def analyse(analysis: QTAIMAnalysis, path: Path, backend: Any) -> str:
+        began = time.perf_counter()
         progress = {"desc": path.name, "leave": False, "mininterval": 0.2 if sys.stderr.isatty() else 30}
         analysis.run(start, stop, step, None, not quiet, workers, backend=backend, progressbar_kwargs=progress)
         return "" if quiet else describe_results(analysis.results, path, time.perf_counter() - began) + "\n"
 
+    analyses = list(map(prepare, runs))  # so that a fault in the last replica is found before the first is computed
     with ExitStack() as stack:
         backend = stack.enter_context(connect(scheduler)) if scheduler else "multiprocessing" if workers else None
         each: Any = map
@@ -136,7 +139,7 @@ def run(
             pool = ThreadPoolExecutor(_MOST_REPLICAS_AT_ONCE)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
             each = pool.map
-        for summary in each(analyse, runs, [backend] * len(runs)):
+        for summary in each(analyse, analyses, runs, [backend] * len(runs)):
             echo(summary, nl=False)
 
 

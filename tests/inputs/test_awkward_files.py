@@ -219,3 +219,12 @@ def test_a_restart_is_reported(run):
         results = run("binary/four_waters.gro", "binary/restart_overlap.xtc")
     assert results.times.tolist() == [0, 2, 4, 6, 4, 6, 8]
     assert np.flatnonzero(results.flags & Flag.TIME_REWOUND).tolist() == [4, 5]
+
+
+@pytest.mark.filterwarnings("ignore::aimtraj.AimtrajWarning")
+def test_a_restart_doubles_no_duration():
+    unbroken, restarted = (
+        aimtraj.binding_events(analyse("binary/four_waters.gro", f"binary/{name}.xtc"), on=1e-5, off=1e-6)
+        for name in ("five", "restart_overlap")
+    )
+    assert restarted["duration"].tolist() == unbroken["duration"].tolist() != []
