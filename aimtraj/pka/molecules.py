@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import pdist
 
 from aimtraj.errors import AimtrajError
 from aimtraj.pka.sites import Skeleton
@@ -23,6 +24,7 @@ MOST_ATOMS = 2000  # in a molecule with coordinates
 MOST_BUILT = 250  # in one whose conformers must be built, which takes cubic time
 _SEED = 2013
 _STRETCH = -0.42, 0.25  # Å: how far a bond may be from the sum of its covalent radii
+_CLOSEST = 0.7  # Å between any two atoms
 _SALT_METALS = {NUMBERS[symbol] for symbol in ["Li", "Na", "K", "Rb", "Cs", "Mg", "Ca", "Sr", "Ba", "Al", "Zn", "Ag"]}
 _ORIGIN = "aimtraj_origin"
 
@@ -101,11 +103,13 @@ def conformers(parent: Parent, count: int = CONFORMERS, seed: int = _SEED) -> ND
     if parent.given is not None:
         return parent.given
     mol = embed(parent, count, seed)
+    rough = coordinates(mol)
     if rdForceFieldHelpers.MMFFHasAllMoleculeParams(mol):
         rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=300)
     else:
         rdForceFieldHelpers.UFFOptimizeMoleculeConfs(mol, maxIters=300)
-    return coordinates(mol)
+    relaxed = coordinates(mol)
+    return relaxed if _apart(relaxed) else rough  # the force fields collapse groups such as SF5
 
 
 def embed(parent: Parent, count: int, seed: int) -> Any:
@@ -124,6 +128,10 @@ def embed(parent: Parent, count: int, seed: int) -> Any:
 def coordinates(mol: Any) -> NDArray[np.float64]:
     """(F, N, 3) of a molecule's conformers."""
     return np.array([conformer.GetPositions() for conformer in mol.GetConformers()])
+
+
+def _apart(frames: NDArray[np.float64]) -> bool:
+    return all((pdist(frame) > _CLOSEST).all() for frame in frames)
 
 
 def _neutralise(mol: Any) -> Any:
@@ -178,7 +186,7 @@ def _as_given(piece: Any) -> Parent:
     if given is not None:
         stretch = np.linalg.norm(np.subtract(*given[0, skeleton.bonds.T]), axis=1)
         stretch -= COVALENT_RADII[np.minimum(skeleton.numbers[skeleton.bonds], len(COVALENT_RADII) - 1)].sum(axis=1)
-        given = given if ((stretch > _STRETCH[0]) & (stretch < _STRETCH[1])).all() else None
+        given = given if ((stretch > _STRETCH[0]) & (stretch < _STRETCH[1])).all() and _apart(given) else None
     return Parent(mol, skeleton, origins, Chem.MolToSmiles(Chem.RemoveHs(piece, sanitize=False)), given)
 
 

@@ -98,6 +98,8 @@ def _parent_rows(model: PkaModel, parent: Parent, blank: Row) -> Iterator[Row]:
     probes = [Probe(model.network, skeleton, site, reference) for site in skeleton.sites]
     positions = settle(skeleton, conformers(parent))
     values = np.array([model.estimate(probe.describe(positions), average=True) for probe in probes])[..., 0]
+    if not np.isfinite(values).all():
+        raise AimtrajError("Atoms overlap in this geometry. Give another conformer, or the SMILES.")
     if len(probes) > 1 and parent.given is None:  # equivalent sites differ only by the luck of the conformers
         ranks = np.array([parent.ranks[site.carbon] for site in skeleton.sites])
         values = np.array([values[ranks == rank].mean(axis=0) for rank in ranks])
