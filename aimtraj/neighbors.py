@@ -65,7 +65,7 @@ def build_graph(
     """The graph of finite positions (F, N, 3) around the atoms `centres` (default: all), with hops of these lengths."""
     n = positions.shape[1]
     boxes, inverses, _ = reduce_boxes(boxes)
-    cells = Cells(*build_cells(np.require(positions, np.float64, "CW"), boxes, inverses))
+    cells = Cells(*build_cells(np.require(positions, np.float64, ["C", "W"]), boxes, inverses))
     columns = np.arange(n, dtype=np.int32)
     if centres is not None:
         columns[:] = -1

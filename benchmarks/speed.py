@@ -35,7 +35,10 @@ def best(function, repeats=5):
 
 def row(work, ours, peer, theirs, unit="ms"):
     scale = {"s": 1, "ms": 1e3, "µs": 1e6}[unit]
-    print(f"| {work} | {ours * scale:.3g} {unit} | {peer} | {theirs * scale:.3g} {unit} | {theirs / ours:.3g} |", flush=True)
+    print(
+        f"| {work} | {ours * scale:.3g} {unit} | {peer} | {theirs * scale:.3g} {unit} | {theirs / ours:.3g} |",
+        flush=True,
+    )
 
 
 def analyse(universe, *arguments, **options):
@@ -45,7 +48,9 @@ def analyse(universe, *arguments, **options):
 
 @cache
 def solvated():
-    return mda.Universe(REFERENCE / "host-guest" / "cb7-9.prmtop", REFERENCE / "host-guest" / "cb7-9.rst7", format="INPCRD")
+    return mda.Universe(
+        REFERENCE / "host-guest" / "cb7-9.prmtop", REFERENCE / "host-guest" / "cb7-9.rst7", format="INPCRD"
+    )
 
 
 def tiled(repeats, folder, frames):
@@ -75,13 +80,20 @@ def cage():
     groups = {"CO2": "index 0:2", "cage": "index 3:94"}
     ours = analyse(u, u.atoms, groups)
     row("95-atom cage from XYZ, whole analysis, per frame", ours, "SchNetPack's three bare bodies", theirs)
-    row("the same on two threads", analyse(u, u.atoms, groups, threads=2), "one thread", analyse(u, u.atoms, groups, threads=1))
+    row(
+        "the same on two threads",
+        analyse(u, u.atoms, groups, threads=2),
+        "one thread",
+        analyse(u, u.atoms, groups, threads=1),
+    )
 
 
 def single():
     from peer import Bodies
 
-    label = next(x for x in read_labels(Path(__file__).parents[1] / "recipes/labels/starter.npz") if len(x.numbers) == 20)
+    label = next(
+        x for x in read_labels(Path(__file__).parents[1] / "recipes/labels/starter.npz") if len(x.numbers) == 20
+    )
     body = Bodies((128,))
     theirs = best(partial(body, body.inputs(label.numbers, label.positions[None])), 50)
     ours = best(lambda: aimtraj.predict(label.numbers, label.positions), 300)
@@ -100,7 +112,12 @@ def solvent():
         small, large = tiled((1, 1, 1), folder, 400), tiled((3, 2, 2), folder, 400)
         groups = {name: small.select_atoms(selection).indices for name, selection in HOST_GUEST.items()}
         costs = [analyse(u, u, groups) for u in (large, small)]
-    row(f"host and guest in {len(large.atoms):,} atoms, from XTC, per frame", costs[0], f"in {len(small.atoms):,}", costs[1])
+    row(
+        f"host and guest in {len(large.atoms):,} atoms, from XTC, per frame",
+        costs[0],
+        f"in {len(small.atoms):,}",
+        costs[1],
+    )
 
 
 def startup():

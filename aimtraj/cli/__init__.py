@@ -23,6 +23,7 @@ COMMANDS: tuple[str, ...] = (
     "explain",
     "export",
     "report",
+    "label",
     "train",
     "pka",
     "qspr",

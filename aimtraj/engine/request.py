@@ -1,6 +1,7 @@
 """A request, checked and turned into the atoms that must be evaluated."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,9 @@ from scipy.sparse import csr_array
 
 from aimtraj.errors import AimtrajError
 from aimtraj.models.protocol import Scope
+from aimtraj.system.checks import MOST_CONTACTS
 from aimtraj.system.chemistry import Chemistry
 from aimtraj.system.records import Indices, Request, System
-
-MOST_CONTACTS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Layout:
     """Atoms are rows of the system's."""
 
     reported: Indices
-    groups: list[Indices]
+    groups: Sequence[Indices]
     membership: csr_array  # (G, N)
     contact_names: list[tuple[str, str]]
     contacts: Indices  # (C, 2) groups
@@ -78,8 +78,9 @@ def _contacts(request: Request, system: System, membership: Any) -> tuple[list[t
         k = int(shared.argmax())
         row = np.intersect1d(*(membership[[group]].indices for group in contacts[k]))[0]
         raise AimtrajError(
-            f"{_source(system)}The groups {names[k][0]!r} and {names[k][1]!r} overlap: they share {shared[k]:.0f} atoms, such "
-            f"as {system.atoms.describe(row)}. A contact joins disjoint groups: change a selection, or list the contacts."
+            f"{_source(system)}The groups {names[k][0]!r} and {names[k][1]!r} overlap: they share {shared[k]:.0f} "
+            f"atoms, such as {system.atoms.describe(row)}. A contact joins disjoint groups: change a selection, or "
+            "list the contacts."
         )
     return names, contacts
 

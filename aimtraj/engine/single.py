@@ -17,6 +17,7 @@ from aimtraj.models.protocol import Pairs
 from aimtraj.neighbors import Graph
 from aimtraj.results import Prediction
 from aimtraj.system.box import as_box
+from aimtraj.system.checks import whole_charge
 from aimtraj.system.chemistry import Chemistry
 from aimtraj.system.elements import atomic_numbers
 from aimtraj.system.records import Atoms, Frames, System
@@ -65,10 +66,10 @@ def predict(
     frames = Frames.single(xyz, as_box(box))
     evaluator = Evaluator(Method(model, equilibration, scope, raw, device, threads))
     if isinstance(charge, Mapping):
-        stated = [(np.array([_atom(atom, len(numbers))]), _whole(value)) for atom, value in charge.items()]
+        stated = [(np.array([_atom(atom, len(numbers))]), whole_charge(value)) for atom, value in charge.items()]
         system = System(Atoms.from_numbers(numbers), molecule_charges=stated)
         return _predict(evaluator, Chemistry(system, xyz, frames.boxes[0]), frames)
-    key = numbers.tobytes(), None if charge is None else _whole(charge)
+    key = numbers.tobytes(), None if charge is None else whole_charge(charge)
     chemistry = _RECENT.pop(key, None)
     if chemistry is None or not chemistry.describes(xyz, frames.boxes[0]):
         chemistry = Chemistry(System(Atoms.from_numbers(numbers), total_charge=key[1]), xyz, frames.boxes[0])
@@ -86,7 +87,7 @@ def predict_system(system: System, frames: Frames, method: Method) -> Prediction
 
 
 def _predict(evaluator: Evaluator, chemistry: Chemistry, frames: Frames) -> Prediction:
-    positions, boxes = np.require(frames.positions[:1], np.float64, "CW"), frames.boxes[:1]
+    positions, boxes = np.require(frames.positions[:1], np.float64, ["C", "W"]), frames.boxes[:1]
     batch, output = evaluator(chemistry, positions, boxes, [None], None, across(thread_count(evaluator.method.threads)))
     rows, outside = batch.graph.centre_rows[0], output.outside_domain
     return Prediction(
@@ -104,15 +105,6 @@ def _predict(evaluator: Evaluator, chemistry: Chemistry, frames: Frames) -> Pred
         series={name: float(values[0]) for name, values in output.series.items()},
         model=evaluator.description,
     )
-
-
-def _whole(charge: Any) -> int:
-    try:
-        if abs(charge - round(charge)) < 0.01:
-            return int(round(charge))  # noqa: RUF046 (NumPy rounds to its own types)
-    except TypeError, ValueError, OverflowError:
-        pass
-    raise AimtrajError(f"The charge {charge!r} is not a whole number. Give an integer, in units of e.")
 
 
 def _atom(index: Any, n: int) -> int:

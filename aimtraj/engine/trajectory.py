@@ -111,7 +111,7 @@ class Engine:
 
     def _evaluate(self, frames: Frames, spread: Spread, result_rows: Any = None) -> tuple[Block, int]:
         """The block for usable frames, and how many rows their graph has."""
-        positions = np.require(frames.positions, np.float64, "CW")
+        positions = np.require(frames.positions, np.float64, ["C", "W"])
         done = self._evaluator(self._chemistry, positions, frames.boxes, frames.frames, self._layout.centres, spread)
         graph, block = done.batch.graph, _frame_tables(frames)
         block["flags"] |= np.array([state.changed * Flag.BONDS_CHANGED for state in done.batch.states], np.uint8)
@@ -171,7 +171,7 @@ class Engine:
 
 def _frame_tables(frames: Frames) -> Block:
     flags = np.zeros(len(frames), np.uint8) if frames.flags is None else frames.flags.astype(np.uint8)
-    own = {"frames": frames.frames, "times": frames.times, "boxes": frames.boxes, "flags": flags}
+    own: Block = {"frames": frames.frames, "times": frames.times, "boxes": frames.boxes, "flags": flags}
     return own | {f"series/{name}": values for name, values in frames.series.items()}
 
 

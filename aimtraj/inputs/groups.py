@@ -1,6 +1,5 @@
 """Families of groups: one for each residue, molecule or SMARTS match."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,14 +55,4 @@ def member_names(family: str, by: str, parts: list[Indices], atoms: Atoms) -> li
     )
     if by == "match" or not whole_residues or (by == "molecule" and not atoms.residues.any()):
         return [f"{family}_{number}" for number in range(1, len(parts) + 1)]
-    resnames, resids = atoms.resnames[firsts].tolist(), atoms.resids[firsts].tolist()
-    names = [f"{name}{'_' * name[-1:].isdigit()}{resid}" for name, resid in zip(resnames, resids, strict=True)]
-    segids = atoms.segids[firsts].tolist()
-    if len(set(names)) < len(names) and len(set(segids)) > 1:
-        names = [f"{segid}.{name}" for segid, name in zip(segids, names, strict=True)]
-    seen: Counter[str] = Counter()
-    for place, name in enumerate(names):
-        seen[name] += 1
-        if seen[name] > 1:
-            names[place] = f"{name}#{seen[name]}"
-    return names
+    return atoms.residue_names(firsts)

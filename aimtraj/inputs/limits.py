@@ -3,7 +3,6 @@
 from aimtraj.errors import AimtrajError
 from aimtraj.system.checks import MOST_ATOMS
 
-MOST_CONTACTS = 2_000_000
 MOST_MATCHES = 100_000  # of a SMARTS pattern in one molecule
 LARGEST_TOPOLOGY = 8 << 30  # bytes of a file that is parsed whole
 LONGEST_LINE = 1 << 20  # bytes

@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 
 from aimtraj.errors import AimtrajError
 from aimtraj.inputs.groups import Family, member_names, split
-from aimtraj.inputs.limits import MOST_CONTACTS
 from aimtraj.inputs.selection import Selection, select_rows
 from aimtraj.inputs.smarts import find_matches
 from aimtraj.inputs.topology import present_frame
+from aimtraj.system.checks import MOST_CONTACTS
 from aimtraj.system.records import Frames, Indices, Request, System
 
 type Groups = Mapping[str, Selection | Family]

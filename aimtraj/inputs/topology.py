@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from aimtraj.inputs.limits import check_atom_count
 from aimtraj.inputs.names import SITE
 from aimtraj.inputs.selection import Selection, select, select_rows, source_name
 from aimtraj.system.box import as_box
+from aimtraj.system.checks import whole_charge
 from aimtraj.system.elements import SYMBOLS
 from aimtraj.system.records import Atoms, Frames, System
 
@@ -67,8 +67,8 @@ def build_system(
     charges = _topology_charges(universe, particles, wanted)
     system = System(atoms, None if charges is None else charges[real], source=source)
     if not isinstance(charge, Mapping):
-        return system if charge is None else replace(system, total_charge=_whole(charge))
-    given = [(select_rows(universe, atoms, key, "a charge's selection"), _whole(q)) for key, q in charge.items()]
+        return system if charge is None else replace(system, total_charge=whole_charge(charge))
+    given = [(select_rows(universe, atoms, key, "a charge's selection"), whole_charge(q)) for key, q in charge.items()]
     return replace(system, molecule_charges=given)
 
 
@@ -79,12 +79,6 @@ def present_frame(universe: Universe) -> Frames | None:
     if not (np.isfinite(step.positions).all() and step.positions.any()):
         return None
     return Frames.single(step.positions.copy(), as_box(step.dimensions))
-
-
-def _whole(charge: Any) -> int:
-    if not isinstance(charge, Real) or not abs(float(charge) - np.round(float(charge))) < 1e-3:
-        raise AimtrajError(f"A charge of {charge!r} cannot be used. Give a whole number, such as -1.")
-    return round(float(charge))
 
 
 def _other_locations(universe: Universe, wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:

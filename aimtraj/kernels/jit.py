@@ -12,12 +12,13 @@ from zlib import crc32
 import numba
 
 # Fused multiply-adds, but no licence to assume that NaN never occurs.
-OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy"}
+OPTIONS: Any = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy"}
+_njit: Any = numba.njit  # its stubs leave out the options that shorten compilation
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on its first call."""
-    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    compiled: Any = _njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # read-only install and home: compile in each process
         compiled.enable_caching()
         # numba watches only the kernel's own file, and would keep stale code from the files that it calls into.
@@ -27,12 +28,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small function that only kernels call, into its callers."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 def leaf(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call and that makes no array, without numba's reference counting."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 def _sources(module: str, found: set[str]) -> set[str]:

@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 from numpy.typing import NDArray
 
 from aimtraj.kernels.jit import inline
+
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument of each call
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

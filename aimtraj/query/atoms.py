@@ -29,16 +29,7 @@ def symbols(atoms: Atoms) -> NDArray[np.str_]:
 def residue_labels(atoms: Atoms) -> NDArray[np.object_]:
     """(atoms,) each one's residue, as ALA12: with the segment where several have it, and numbered if still alike."""
     _, first, inverse = np.unique(atoms.residues, return_index=True, return_inverse=True)
-    parts = zip(atoms.resnames[first].tolist(), atoms.resids[first].tolist(), strict=True)
-    names = np.array([f"{name}{'_' * name[-1:].isdigit()}{resid}" for name, resid in parts])
-    if len(set(names)) < len(names) and len(set(atoms.segids[first])) > 1:
-        names = np.strings.add(np.strings.add(atoms.segids[first], "."), names)
-    seen: dict[str, int] = {}
-    labels = []
-    for name in names.tolist():
-        seen[name] = seen.get(name, 0) + 1
-        labels.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return np.array(labels, object)[inverse]
+    return np.array(atoms.residue_names(first), object)[inverse]
 
 
 def atom_labels(atoms: Atoms) -> NDArray[np.object_]:

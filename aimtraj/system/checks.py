@@ -1,5 +1,6 @@
 """Geometries that would give plausible but wrong numbers."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from aimtraj.system.molecules import BONDING_RADII, BROKEN, Molecules, find_mole
 from aimtraj.system.records import Indices, System
 
 MOST_ATOMS = 10_000_000
+MOST_CONTACTS = 2_000_000
 MOST_DENSITY = 0.5  # atoms per Å³; diamond has 0.18
 _LEAST_HEIGHT = 1.5  # Å between the faces of a box
 _FARTHEST = 1e9  # Å
@@ -27,6 +29,13 @@ def place(system: System, frame: int | None) -> str:
     """How a message about a frame begins."""
     parts = [system.source] * bool(system.source) + [f"frame {frame}"] * (frame is not None)
     return ", ".join(parts) + ": " if parts else "In this structure, "
+
+
+def whole_charge(charge: Any) -> int:
+    """A charge that the user gave, perhaps as a sum of partial charges."""
+    if not isinstance(charge, Real) or not abs(float(charge) - np.round(float(charge))) < 0.01:
+        raise AimtrajError(f"A charge of {charge!r} cannot be used. Give a whole number, such as -1.")
+    return round(float(charge))
 
 
 def usable(positions: NDArray[np.floating]) -> NDArray[np.bool_]:
@@ -43,9 +52,9 @@ def check_boxes(system: System, boxes: NDArray[np.float64], frames: Any) -> None
     thin = (inverses**2).sum(axis=1).max(axis=1) > _LEAST_HEIGHT**-2
     for k in np.flatnonzero(boxes.any(axis=(1, 2)) & (thin | (volumes * MOST_DENSITY < len(system.atoms)))):
         raise AimtrajError(
-            f"{place(system, frames[k])}the box, with edges of {np.linalg.norm(boxes[k], axis=1).round(3).tolist()} Å, is too "
-            f"small for {len(system.atoms)} atoms (the limits are {MOST_DENSITY} atoms per Å³ and {_LEAST_HEIGHT} Å across). "
-            "Give lengths in Å, not nm, or give no box."
+            f"{place(system, frames[k])}the box, with edges of {np.linalg.norm(boxes[k], axis=1).round(3).tolist()} "
+            f"Å, is too small for {len(system.atoms)} atoms (the limits are {MOST_DENSITY} atoms per Å³ and "
+            f"{_LEAST_HEIGHT} Å across). Give lengths in Å, not nm, or give no box."
         )
 
 
@@ -61,8 +70,9 @@ def count_close(system: System, graph: Graph, frames: Any) -> NDArray[np.int32]:
             f"{where}matter around {atom} is denser than any solid. Check that lengths are in Å, not nm."
         )
     raise AimtrajError(
-        f"{where}{atom} and {system.atoms.describe(graph.atoms[other])} overlap: they are {distance:.2f} Å apart. Check "
-        "that lengths are in Å, not nm, and that the box is right; remove duplicate atoms, and exclude alchemical ones."
+        f"{where}{atom} and {system.atoms.describe(graph.atoms[other])} overlap: they are {distance:.2f} Å apart. "
+        "Check that lengths are in Å, not nm, and that the box is right; remove duplicate atoms, and exclude "
+        "alchemical ones."
     )
 
 
@@ -94,7 +104,8 @@ def check_complete(system: System, molecules: Molecules, positions: Any, box: An
         stretch = np.linalg.norm(shrunk.vectors, axis=1) - BONDING_RADII[numbers[shrunk.bonds]].sum(axis=1)
         if len(np.unique(shrunk.bonds)) >= 0.9 * len(numbers) and np.abs(stretch).max() < 0.35:
             raise AimtrajError(
-                f"{place(system, frame)}no atoms are bonded, but they would be if lengths were in bohr. Convert them to Å."
+                f"{place(system, frame)}no atoms are bonded, but they would be if lengths were in bohr. Convert them "
+                "to Å."
             )
     starved = _starved_carbons(numbers, molecules)
     if not len(starved):

@@ -65,8 +65,9 @@ class Chemistry:
             domain = self._domains == self._domains[row]
             warnings.warn(
                 f"{checks.place(system, None)}the stated charge of {self._totals[self._domains[row]]:+.0f} around "
-                f"{system.atoms.describe(row)} is used, but valences give {valences.formal_charges[domain].sum():+.0f}. "
-                "Check the charge and the hydrogens: the model was trained on closed shells.",
+                f"{system.atoms.describe(row)} is used, but valences give "
+                f"{valences.formal_charges[domain].sum():+.0f}. Check the charge and the hydrogens: the model was "
+                "trained on closed shells.",
                 AimtrajWarning,
                 stacklevel=2,
             )

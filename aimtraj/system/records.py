@@ -1,5 +1,6 @@
 """The plain data that adapters hand to the engine. Units are Å, ps and e."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntFlag
@@ -53,6 +54,20 @@ class Atoms:
     def rows(self, indices: Indices) -> Indices:
         """The rows of these topology indices, all of which must be present."""
         return np.searchsorted(self.indices, indices)
+
+    def residue_names(self, rows: Indices) -> list[str]:
+        """Distinct names for these atoms' residues: ALA12, with the segment if need be, then a number."""
+        resnames, resids = self.resnames[rows].tolist(), self.resids[rows].tolist()
+        names = [f"{name}{'_' * name[-1:].isdigit()}{resid}" for name, resid in zip(resnames, resids, strict=True)]
+        segids = self.segids[rows].tolist()
+        if len(set(names)) < len(names) and len(set(segids)) > 1:
+            names = [f"{segid}.{name}" for segid, name in zip(segids, names, strict=True)]
+        seen: Counter[str] = Counter()
+        for place, name in enumerate(names):
+            seen[name] += 1
+            if seen[name] > 1:
+                names[place] = f"{name}#{seen[name]}"
+        return names
 
     def describe(self, row: int) -> str:
         """An atom as messages name it."""

@@ -19,9 +19,11 @@ def molecule_charges(smiles, **stated):
 SPECIES = """
 [OH3+] [OH-] [NH4+] [Na+] [K+] [Cl-] [Br-] [F-] [C-]#N [C-]#[O+] O=C=O N#N [H][H] FF O=[O+][O-] O=S=O [N-]=[N+]=[N-]
 CN=[N+]=[N-] C=[N+]=[N-] [O-][N+]#N C[N+](=O)[O-] [O-][N+](=O)[O-] [O-]N=O CC(=O)[O-] [O-]C(=O)C(=O)[O-] [O-]C(=O)[O-]
-NC(N)=[NH2+] c1c[nH+]c[nH]1 c1cc[nH+]cc1 [O-][n+]1ccccc1 [O-]c1ccccc1 Nc1ccc([O-])cc1 [O-]c1ccc(cc1)[N+](=O)[O-]
+NC(N)=[NH2+] c1c[nH+]c[nH]1 c1cc[nH+]cc1 [O-][n+]1ccccc1 [O-]c1ccccc1 Nc1ccc([O-])cc1
+[O-]c1ccc(cc1)[N+](=O)[O-]
 O=C1C=CC(=O)C=C1 c1nnn[n-]1 CS(C)=O CS(C)(=O)=O C[S+](C)C C[S-] CS(=O)(=O)[O-] [O-]S(=O)(=O)[O-] CS(=O)(=O)[N-]C
-[O-]P(=O)([O-])[O-] COP(=O)([O-])OP(=O)([O-])[O-] C[P+](C)(C)C [O-][Cl+3]([O-])([O-])[O-] [NH3+]CC(=O)[O-] C[N+](C)(C)[O-]
+[O-]P(=O)([O-])[O-]
+COP(=O)([O-])OP(=O)([O-])[O-] C[P+](C)(C)C [O-][Cl+3]([O-])([O-])[O-] [NH3+]CC(=O)[O-] C[N+](C)(C)[O-]
 Cn1cnc2c1c(=O)n(C)c(=O)n2C c1ccc2cccc2cc1 C[N+]#[C-] c1cc[o+]cc1 c1ccccc1[N+]#N C1CC1 CC#CC C=C=C
 NC(=O)c1cc[nH+]cc1 NC(=O)c1ccc[n+](C)c1 Nc1nnn[n-]1 c1c[n-]cn1 Nc1[nH+]cnc2c1nc[nH]2 C[n+]1ccc(cc1)-c1cc[n+](C)cc1
 CN(C)c1ccc2c(c1)sc1cc(=[N+](C)C)ccc1n2 O=c1ccn(C)c(=O)[n-]1 CC(=O)C=C(C)[O-] N#CC(C#N)=C1C=CC(C=C1)=C(C#N)C#N

@@ -122,9 +122,9 @@ def pair_rows(
                     old_values[1, k],
                 )
         for e in range(n):
-            k = np.uint64(size + e)
-            ends[0, k], ends[1, k] = row, peek(edges.scratch, ID + e)
-            values[0, k], values[1, k] = peek(edges.scratch, e), peek(edges.scratch, FIELD + e)
+            at = np.uint64(size + e)
+            ends[0, at], ends[1, at] = row, peek(edges.scratch, ID + e)
+            values[0, at], values[1, at] = peek(edges.scratch, e), peek(edges.scratch, FIELD + e)
         size += n
     return ends[0, :size], ends[1, :size], values[0, :size], values[1, :size]
 

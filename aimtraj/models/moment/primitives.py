@@ -1,6 +1,6 @@
 """The network's primitives in plain torch: for training, the GPU, and as the oracle of their twins in `fused`.
 
-Moments are (atoms, 9, C): a scalar, a vector and a traceless tensor in each channel. A message is their first 1, 4 or 9.
+Moments are (atoms, 9, C): a scalar, a vector and a traceless tensor in each channel. A message has 1, 4 or 9.
 """
 
 from typing import Any, NamedTuple

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 # Functions of distance are quadratic B-splines of a pair's stretch: its length less the two radii.
-# Rare elements so borrow from common ones, and the kernels evaluate the splines exactly from a table that stays in cache.
+# Rare elements so borrow from common ones, and kernels evaluate the splines exactly from a small table.
 FIRST_KNOT, KNOT_SPACING, KNOTS = -1.2, 0.2, 36
 PAIR_FADE = 1.5  # Å before the cutoff over which pair values fall to 0
 
