@@ -2,8 +2,8 @@
 
     python examples/published_proteins.py FOLDER
 
-FOLDER holds NNAIMQ/ and structures/ from github.com/m-gallegos/NNAIMGUI. Each molecule's charge comes from its
-valences. Writes published_proteins.png to the working folder.
+FOLDER holds NNAIMQ/ and structures/ from github.com/m-gallegos/NNAIMGUI. Writes published_proteins.png to the
+working folder.
 """
 
 import sys
@@ -16,11 +16,18 @@ import pandas as pd
 import aimtraj
 
 folder, rows = Path(sys.argv[1]), {}
-figure, axes = plt.subplots(1, 3, figsize=(10, 3.4), layout="constrained")
-for name, ax in zip(("chignolin", "tc5b", "cyclopamine_md"), axes, strict=True):
-    universe = aimtraj.open_universe(str(folder / "structures" / f"{name}.xyz"))
+# Valences give each charge, except in tc5b.xyz as it stands: it has five hydrogens added to a complete Trp-cage.
+cases = {
+    "chignolin": ("chignolin.xyz", {}),
+    "Trp-cage, as given": ("tc5b.xyz", {"charge": 0}),
+    "Trp-cage": ("tc5b.xyz", {"exclude": "index 304:308"}),
+    "cyclopamine": ("cyclopamine_md.xyz", {}),
+}
+figure, axes = plt.subplots(1, len(cases), figsize=(13, 3.4), layout="constrained")
+for (name, (file, known)), ax in zip(cases.items(), axes, strict=True):
+    universe = aimtraj.open_universe(str(folder / "structures" / file))
     options = {"model": folder / "NNAIMQ", "raw": True}, {"model": folder / "NNAIMQ"}, {}
-    raw, mended, bundled = (aimtraj.QTAIMAnalysis(universe, **own).run().results for own in options)
+    raw, mended, bundled = (aimtraj.QTAIMAnalysis(universe, **known, **own).run().results for own in options)
     rows[name] = {
         "atoms": len(raw.atom_indices),
         "frames": len(raw),

@@ -180,7 +180,7 @@ def _digest(function: Callable[..., Any]) -> str:
     if inspect.isfunction(function):
         seen = inspect.getclosurevars(function)
         values = {
-            key: x for key, x in (seen.nonlocals | seen.globals).items() if not (callable(x) or inspect.ismodule(x))
+            key: x for key, x in {**seen.nonlocals, **seen.globals}.items() if not (callable(x) or inspect.ismodule(x))
         }
         parts = repr(text(function.__code__)), function.__defaults__, sorted(values.items())
     try:

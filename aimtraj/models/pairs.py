@@ -59,7 +59,8 @@ def pair_scaling(table: Any, cutoff: float, first: Any, second: Any, distances: 
         return shifts[at], scales[at]
     knot, weights = spline_basis(distances, cutoff, knots)
     at = at + knot
-    return tuple(sum(own[at + k] * weight for k, weight in enumerate(weights)) for own in (shifts, scales))
+    shift, scale = (sum(own[at + k] * weight for k, weight in enumerate(weights)) for own in (shifts, scales))
+    return shift, scale
 
 
 def envelope(distances: Any, settings: Mapping[str, Any]) -> Any:

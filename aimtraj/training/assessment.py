@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,8 @@ class Parity(NamedTuple):
 
 def parities(model: ModelLike, structures: Iterable[Structure], **options: Any) -> dict[str, Parity]:
     """Each property that both the model and the structures have. `options` go to `predict`."""
-    model, rows = load_model(model), {}
+    model = load_model(model)
+    rows: dict[str, list[Any]] = {}
     for structure in structures:
         found, numbers = _predict(structure, model, **options), structure.numbers
         for name in structure.atoms.keys() & found.atom_properties.keys():
@@ -102,14 +104,15 @@ def compare_equilibration(
     """
     import pandas as pd
 
-    model, rows = load_model(model), {}
+    model = load_model(model)
+    rows: dict[str, Any] = {}
     structures = [
         s for s in read_structures(data, "charges", charge) if np.isfinite(s.atoms.get("charges", np.nan)).all()
     ]
     if not structures:
         raise AimtrajError("No structure has a charge for every atom. Give labels, or XYZ with a column of charges.")
     totals = [round(s.atoms["charges"].sum()) if s.charge is None else s.charge for s in structures]
-    structures = [Structure(**vars(s) | {"charge": q, "pairs": {}}) for s, q in zip(structures, totals, strict=True)]
+    structures = [replace(s, charge=q, pairs={}) for s, q in zip(structures, totals, strict=True)]
     for scheme in schemes:
         found = parities(model, structures, equilibration=scheme, scope=scope)["charges"]
         sums = np.add.reduceat(found.predicted, np.cumsum([0, *(len(s.numbers) for s in structures[:-1])]))

@@ -3,8 +3,8 @@
 import json
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,8 @@ class Structure:
 
     numbers: NDArray[np.int32]  # (N,)
     positions: NDArray[np.floating]  # (N, 3), Å
-    atoms: dict[str, NDArray[np.floating]] = field(default_factory=dict)  # (N,) by property
-    pairs: dict[str, NDArray[np.floating]] = field(default_factory=dict)  # in triu_indices(N, 1) order
+    atoms: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)  # (N,) by property
+    pairs: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)  # in triu_indices(N, 1) order
     charge: int | None = None  # default: from valences
     box: NDArray[np.float64] | None = None
     system: str = ""  # splits keep equal ones together; default: the bond graph
@@ -68,7 +68,7 @@ def read_structures(data: Data, column: str = "property", charge: int | None = N
             found += _read_json(path, text) if text.lstrip().startswith("{") else _read_xyz(path, text, column)
     if not found:
         raise AimtrajError("The data hold no structures. Give labels, XYZ with a property column, or JSON.")
-    return [s if s.charge is not None else Structure(**vars(s) | {"charge": charge}) for s in found]
+    return [s if s.charge is not None else replace(s, charge=charge) for s in found]
 
 
 def _from_label(label: Label, origin: str) -> Structure:

@@ -64,4 +64,4 @@ def _label(structure: Structure, chemistry: Chemistry) -> Label:
         raise AimtrajError(f"{structure.origin} has a box, or lacks some values. Remove it, or fit one property.")
     known = structure.numbers, structure.positions, chemistry.total_charge
     charges, localization, delocalization = (np.asarray(column, np.float32) for column in values)
-    return Label(*known, charges, localization, delocalization, chemistry.first.molecules)
+    return Label(*known, charges, localization, delocalization, chemistry.first.molecules.astype(np.int32))

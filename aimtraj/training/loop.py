@@ -27,7 +27,7 @@ class Task(Protocol):
     """A network and what it is to learn."""
 
     network: Any
-    examples: Sequence[Any]  # as `collate` takes them
+    examples: list[Any]  # as `collate` takes them
 
     def loss(self, batch: Any) -> torch.Tensor: ...
 

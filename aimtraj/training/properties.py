@@ -56,7 +56,7 @@ class PropertyTask:
             own = moment.arrays() if moment else {}
             stored = start._replace(card=card, arrays={n: x for n, x in start.arrays.items() if n not in own})
         sampler = self._sampler(stored, structures)
-        samples = list(map(sampler, structures, chemistries, strict=True))
+        samples = [sampler(*pair) for pair in zip(structures, chemistries, strict=True)]
         if start is None:
             stored = stored._replace(
                 arrays={**stored.arrays, **self._scales(stored, [samples[k] for k in split.training])}
@@ -106,7 +106,9 @@ class PropertyTask:
             relative = errors / arrays["scaling"][1, species]  # for an element with too few atoms of its own
             if len(errors):
                 own = [relative[species == s] if (species == s).sum() >= 20 else relative for s in range(n)]
-                arrays["intervals"] = np.float32([np.quantile(x, COVERAGE) for x in own] * arrays["scaling"][1])
+                arrays["intervals"] = (
+                    np.array([np.quantile(x, COVERAGE) for x in own], np.float32) * arrays["scaling"][1]
+                )
         return stored._replace(arrays=arrays)
 
     def _chunks(self, rows: Any) -> Any:

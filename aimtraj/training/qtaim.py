@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from aimtraj.equilibration import error_statistics
 from aimtraj.models.file import Stored
 from aimtraj.models.moment.model import KIND
 from aimtraj.models.protocol import Card
@@ -72,7 +74,8 @@ def export(network: MomentNetwork, card: Card, training: Sequence[Example], held
         },
         "domain": 1.25 * float(np.quantile(novelty(seen), 0.999)),
     }
-    return Stored(KIND, card, settings, arrays)
+    statistics = error_statistics(truth.numbers.numpy(), values.charges.numpy(), truth.charges.numpy())
+    return Stored(KIND, replace(card, details={**card.details, "statistics": statistics}), settings, arrays)
 
 
 def _calibrate(errors: Any, novelty: Any, species: Any, n_species: int) -> dict[str, Any]:

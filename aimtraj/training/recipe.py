@@ -1,7 +1,6 @@
 """What to train, as a TOML file or keywords give it."""
 
 import difflib
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -14,8 +13,10 @@ from aimtraj.models.heads.weights import ACTIVATIONS
 
 QTAIM = "qtaim"  # in place of a property: q, λ and δ in one network
 ARCHITECTURES = ("moment", "symmetry", "schnet")
-SHAPE_KEYS = ("architecture", "head", "features", "layers", "cutoff", "pair_cutoff", "gaussians", "functions")
-SHAPE_KEYS += ("hidden", "activation")  # type: ignore[assignment]
+_SHAPE_KEYS = (
+    *("architecture", "features", "layers", "cutoff", "pair_cutoff", "gaussians", "functions"),
+    *("head", "hidden", "activation"),
+)
 _PATHS = ("data", "output", "start", "functions", "split")
 _CHOICES = {"architecture": ARCHITECTURES, "head": ("element", "shared"), "activation": ACTIVATIONS}
 _NUMBERS: dict[str, tuple[type, float, float]] = {
@@ -79,7 +80,7 @@ class Recipe:
         for key, what in (("data", "the labelled structures"), ("output", "the model file to write")):
             if getattr(self, key) is None:
                 raise AimtrajError(f"The recipe has no `{key}`. Name {what} there, or with --{key}.")
-        for key in SHAPE_KEYS if self.start is not None else ():
+        for key in _SHAPE_KEYS if self.start is not None else ():
             if getattr(self, key) is not None:
                 raise AimtrajError(f"A fine-tuned model keeps the shape of `start`. Leave out `{key}`, or `start`.")
 
@@ -90,7 +91,7 @@ def _fault(key: str, value: Any) -> str | None:
         return None if value in _CHOICES[key] else f"one of {', '.join(_CHOICES[key])}"
     if key in _NUMBERS:
         kind, low, high = _NUMBERS[key]
-        fits = isinstance(value, (int, kind)) and not isinstance(value, bool) and not math.isnan(value)
+        fits = isinstance(value, (int, kind)) and not isinstance(value, bool)
         return None if fits and low <= value <= high else f"a {'whole ' * (kind is int)}number from {low:g} to {high:g}"
     if key == "hidden":
         fits = isinstance(value, list | tuple) and 0 < len(value) <= 12

@@ -103,13 +103,13 @@ def _pairs(
     start: int, stop: int, head: Head, parts: Any, species: Any, first: Any, second: Any, distances: Any, values: Any
 ) -> None:
     kinds, width = parts.shape[2:]
-    networks = np.empty(stop - start, np.int32)
+    networks = np.empty(stop - start, np.int64)
     for pair in range(start, stop):
         networks[pair - start] = head.choice[species[first[pair]], species[second[pair]]]
     order, ends = _blocks(networks, start)
     for block in range(len(ends) - 1):
         pairs = order[ends[block] : ends[block + 1]]
-        k, summed = np.int64(networks[pairs[0] - start]), aligned(len(pairs) * width)
+        k, summed = networks[pairs[0] - start], aligned(len(pairs) * width)
         for n, pair in enumerate(pairs):
             a, b = first[pair], second[pair]
             ahead, behind = (2 * a * kinds + species[b]) * width, ((2 * b + 1) * kinds + species[a]) * width

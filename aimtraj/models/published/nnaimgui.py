@@ -59,7 +59,7 @@ def _read_model(folder: Path, prefix: str, elements: Sequence[int], settings: di
         mean, std, least, most = (_column(path.with_suffix(end), width) for end in (".mean", ".std", ".min", ".max"))
         gain = np.divide(1, std, out=np.zeros(width), where=std > 1e-30)  # a feature that never varied says nothing
         own = np.stack([mean, gain, (least - mean) * gain - _SLACK, (most - mean) * gain + _SLACK])
-        columns.append(pad(own, (4, widths.max())))
+        columns.append(pad(own, (4, int(widths.max()))))
     table, n = np.stack(columns, 1), len(elements)
     arrays = stack(networks, np.tile(np.arange(n), (n, 1)), pair=False)
     arrays |= {"mean": table[0], "gain": table[1], "domain": table[2:], "scaling": np.repeat([[0.0], [1.0]], n, 1)}

@@ -23,7 +23,7 @@ class SymmetryBody:
         self._mean, self._gain = tiled(stored.arrays["mean"]), tiled(stored.arrays["gain"])
         negligible = 1e-8 / max(float(self._gain.max()), 1.0)
         self._radial, self._angular, _ = terms_of(stored.settings, stored.card.elements, negligible)
-        self.hops = (max(self._radial.cutoff, self._angular.cutoff),)
+        self.hops: tuple[float, ...] = (max(self._radial.cutoff, self._angular.cutoff),)
 
     def on_cpu(self, batch: Batch, species: Any, shells: Sequence[int]) -> NDArray[np.float32]:
         """The features of the rows in the first of `shells`."""

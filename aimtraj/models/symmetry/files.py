@@ -44,7 +44,8 @@ class _Lines:
 
 def read_functions(folder: Path) -> tuple[list[int], dict[str, Any]]:
     """The elements in the order of their types, and the settings that `terms_of` takes."""
-    lines, elements = _Lines(folder / "input.type"), []
+    lines = _Lines(folder / "input.type")
+    elements: list[int] = []
     (count,) = lines.numbers(1, "the number of elements")
     lines.check(count >= 1, "the number of elements")
     while len(elements) < count:
