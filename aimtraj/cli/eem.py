@@ -24,7 +24,7 @@ def eem(
 
     import numpy as np
 
-    from aimtraj.cli.summary import _table as format_table
+    from aimtraj.cli.summary import format_table
     from aimtraj.engine import predict
     from aimtraj.export.files import check_destination, write_file
     from aimtraj.models.eem import PREFIX, EemModel, parameter_sets

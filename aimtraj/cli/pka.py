@@ -23,7 +23,7 @@ def pka(
     """Predict the pKa of every phenol and carboxylic acid in some molecules."""
     from tqdm import tqdm
 
-    from aimtraj.cli.summary import _table as format_table
+    from aimtraj.cli.summary import format_table
     from aimtraj.export import write_csv
     from aimtraj.export.files import check_destination
     from aimtraj.pka.predict import as_table, site_rows

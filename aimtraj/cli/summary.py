@@ -53,7 +53,7 @@ def describe_prediction(prediction: Prediction, atoms: Atoms, rows: Indices, mos
         ]
         for row in rows.tolist()
     ]
-    lines = _table(["atom", "element", "name", *columns], table)
+    lines = format_table(["atom", "element", "name", *columns], table)
     if prediction.delocalization is not None and most_pairs != 0:
         pairs = prediction.delocalization.tocoo()
         shown = np.flatnonzero((pairs.row < pairs.col) & (pairs.data >= 0.02))
@@ -63,7 +63,7 @@ def describe_prediction(prediction: Prediction, atoms: Atoms, rows: Indices, mos
             [*(f"{atoms.names[r]} {atoms.indices[r]}" for r in (pairs.row[k], pairs.col[k])), pairs.data[k]]
             for k in shown
         ]
-        lines += ["", *_table(["first", "second", "delocalization"], table)] if table else []
+        lines += ["", *format_table(["first", "second", "delocalization"], table)] if table else []
     molecules = len(np.unique(prediction.molecules))
     lines += [
         "",
@@ -91,13 +91,13 @@ def _charges(results: Results, valid: Any) -> list[str]:
         charges = _sample(results.group_charges, valid)
         sizes = map(len, header.groups.values())
         table = zip(header.groups, sizes, charges.mean(axis=0), charges.std(axis=0), strict=True)
-        return _table(["group", "atoms", "mean charge", "s.d."], list(table))
+        return format_table(["group", "atoms", "mean charge", "s.d."], list(table))
     if results.charges is None or not len(header.reported):
         return []
     charges, numbers = _sample(results.charges, valid), header.atoms.numbers[header.atoms.rows(header.reported)]
     each = {SYMBOLS[number]: charges[:, numbers == number] for number in np.unique(numbers)}
     rows = [[symbol, own.shape[1], own.mean(), own.min(), own.max()] for symbol, own in each.items()]
-    return _table(["element", "atoms", "mean charge", "least", "most"], rows)
+    return format_table(["element", "atoms", "mean charge", "least", "most"], rows)
 
 
 def _contacts(results: Results, valid: Any) -> list[str]:
@@ -118,7 +118,7 @@ def _contacts(results: Results, valid: Any) -> list[str]:
     order = np.argsort(-sums, kind="stable")[:_MOST_LINES]
     rows = [[" - ".join(contacts[k]), sums[k] / valid.sum(), peaks[k], closest[k]] for k in order]
     more = [f"  and {len(contacts) - len(order):,} weaker contacts"] * (len(contacts) > len(order))
-    return _table(["contact", "mean DI", "peak DI", "closest centres"], rows) + more
+    return format_table(["contact", "mean DI", "peak DI", "closest centres"], rows) + more
 
 
 def _doubts(results: Results, valid: Any) -> list[str]:
@@ -155,7 +155,7 @@ def _signed(charge: int) -> str:
     return f"{charge:+}" if charge else "0"
 
 
-def _table(titles: list[str], rows: Sequence[Sequence[Any]]) -> list[str]:
+def format_table(titles: list[str], rows: Sequence[Sequence[Any]]) -> list[str]:
     cells = [titles, *([f"{v:z.4f}" if isinstance(v, float | np.floating) else str(v) for v in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     aligns = ["<" if isinstance(value, str) else ">" for value in rows[0]]
