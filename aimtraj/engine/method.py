@@ -56,6 +56,11 @@ class Evaluator:
         self._known[list(self.card.elements)] = True
 
     @property
+    def needs_charge(self) -> bool:
+        """False where the values are the raw output of a model that is not told the charge."""
+        return not (self.method.raw and self.card.details.get("equilibration"))
+
+    @property
     def description(self) -> dict[str, Any]:
         """The model and the options that change its values, as JSON."""
         own = {"name": self.card.name, "fingerprint": self.card.fingerprint, "raw": self.method.raw}

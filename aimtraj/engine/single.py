@@ -68,12 +68,13 @@ def predict(
     if isinstance(charge, Mapping):
         stated = [(np.array([_atom(atom, len(numbers))]), whole_charge(value)) for atom, value in charge.items()]
         system = System(Atoms.from_numbers(numbers), molecule_charges=stated)
-        return _predict(evaluator, Chemistry(system, xyz, frames.boxes[0]), frames)
+        return _predict(evaluator, Chemistry(system, xyz, frames.boxes[0], None, evaluator.needs_charge), frames)
     key = numbers.tobytes(), None if charge is None else whole_charge(charge)
     chemistry = _RECENT.pop(key, None)
     if chemistry is None or not chemistry.describes(xyz, frames.boxes[0]):
-        chemistry = Chemistry(System(Atoms.from_numbers(numbers), total_charge=key[1]), xyz, frames.boxes[0])
-    if len(numbers) <= _LARGEST_RECENT and not chemistry.contradicted:
+        system = System(Atoms.from_numbers(numbers), total_charge=key[1])
+        chemistry = Chemistry(system, xyz, frames.boxes[0], None, evaluator.needs_charge)
+    if len(numbers) <= _LARGEST_RECENT and not chemistry.doubtful:
         _RECENT[key] = chemistry
         if len(_RECENT) > _MOST_RECENT:
             _RECENT.popitem(last=False)
@@ -82,8 +83,9 @@ def predict(
 
 def predict_system(system: System, frames: Frames, method: Method) -> Prediction:
     """`predict` for the first of `frames`, with what a topology knows."""
-    chemistry = Chemistry(system, frames.positions[0], frames.boxes[0], int(frames.frames[0]))
-    return _predict(Evaluator(method), chemistry, frames)
+    evaluator = Evaluator(method)
+    chemistry = Chemistry(system, frames.positions[0], frames.boxes[0], int(frames.frames[0]), evaluator.needs_charge)
+    return _predict(evaluator, chemistry, frames)
 
 
 def _predict(evaluator: Evaluator, chemistry: Chemistry, frames: Frames) -> Prediction:

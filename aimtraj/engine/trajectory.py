@@ -31,7 +31,9 @@ class Engine:
     def __init__(self, system: System, first: Frames, request: Request, method: Method) -> None:
         atoms = system.atoms
         self._request, self._evaluator = request, Evaluator(method)
-        self._chemistry = Chemistry(system, first.positions[0], first.boxes[0], int(first.frames[0]))
+        self._chemistry = Chemistry(
+            system, first.positions[0], first.boxes[0], int(first.frames[0]), self._evaluator.needs_charge
+        )
         self._layout = layout = lay_out(request, self._chemistry, self._evaluator.reach.scope)
         state, card = self._chemistry.first, self._evaluator.card
         self._contacts = ContactSums(len(atoms), layout.groups, layout.contacts)

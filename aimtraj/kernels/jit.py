@@ -10,6 +10,7 @@ from typing import Any
 from zlib import crc32
 
 import numba
+from numba.extending import overload
 
 # Fused multiply-adds, but no licence to assume that NaN never occurs.
 OPTIONS: Any = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy"}
@@ -34,6 +35,16 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 def leaf(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call and that makes no array, without numba's reference counting."""
     return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def twin(primitive: Any) -> Any:
+    """Make the decorated function what `primitive` means inside a kernel."""
+
+    def register(function: Any) -> Any:
+        overload(primitive, jit_options=OPTIONS, strict=False)(lambda *_: function)
+        return function
+
+    return register
 
 
 def _sources(module: str, found: set[str]) -> set[str]:

@@ -49,18 +49,24 @@ class Chemistry:
     """A system's molecules and charges, settled on its first frame and followed through reactions."""
 
     def __init__(
-        self, system: System, positions: NDArray[np.floating], box: NDArray[np.float64], frame: int | None = None
+        self,
+        system: System,
+        positions: NDArray[np.floating],
+        box: NDArray[np.float64],
+        frame: int | None = None,
+        strict: bool = True,
     ) -> None:
+        """Unless `strict`, an unclear charge is a warning: the values do not depend on it."""
         self.system, numbers = system, system.atoms.numbers
         _check_coordinates(system, positions, box, frame)
         checks.count_close(system, build_graph(positions[None], box[None]), [frame])
         molecules = find_molecules(numbers, positions, box)
         checks.check_complete(system, molecules, positions, box, frame)
         valences = Valences(numbers, molecules.bonds)
-        self._domains, self._totals = _settle_charges(system, molecules.labels, valences, frame)
+        self._domains, self._totals = _settle_charges(system, molecules.labels, valences, frame, strict)
         reference, contradicted = valences.reference(self._domains, self._totals)
-        self.contradicted = bool(contradicted.any())
-        if self.contradicted:
+        self.doubtful = bool(contradicted.any() or (not strict and valences.unclear.any()))
+        if contradicted.any():
             row = int(contradicted[self._domains].argmax())
             domain = self._domains == self._domains[row]
             warnings.warn(
@@ -123,7 +129,9 @@ def _check_coordinates(system: System, positions: Any, box: Any, frame: int | No
     checks.check_boxes(system, box[None], [frame])
 
 
-def _settle_charges(system: System, labels: Indices, valences: Valences, frame: int | None) -> tuple[Indices, Any]:
+def _settle_charges(
+    system: System, labels: Indices, valences: Valences, frame: int | None, strict: bool
+) -> tuple[Indices, Any]:
     """Domains and their charges: one for each molecule whose charge is stated, and one for all the rest."""
     charges = np.bincount(labels, valences.formal_charges).round()
     from_user, stated = np.zeros(len(charges), bool), np.zeros(len(charges), bool)
@@ -142,11 +150,14 @@ def _settle_charges(system: System, labels: Indices, valences: Valences, frame: 
     stated |= from_user
     if total is None and (unclear & ~stated).any():
         row = int(((valences.unclear > 0) & ~stated[labels]).argmax())
-        raise AimtrajError(
+        doubt = (
             f"{checks.place(system, frame)}the valence of {system.atoms.describe(row)} leaves its molecule's charge "
             "unclear. If hydrogens are missing or an element is wrong, mend that; for a transition state, a radical "
             "or a carbon ion, give the total charge (charge=, --charge)."
         )
+        if strict:
+            raise AimtrajError(doubt)
+        warnings.warn(f"{doubt} Until then the error in the electron count may be off.", AimtrajWarning, stacklevel=2)
     rest = (charges.sum() if total is None else total) - charges[stated].sum()
     if stated.all() and rest:
         raise AimtrajError(

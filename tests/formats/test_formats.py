@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from core.structures import WATER
 from store.made_up import assert_holds, block, header
 
 import aimtraj
 from aimtraj import labels, store
+from aimtraj.models import file
 
 HERE = Path(__file__).parent
 
@@ -47,3 +49,19 @@ def test_labels_open_whole(version):
     np.testing.assert_allclose(neutral.positions[0], [-1.2180221, 0.7830326, 0.1484527], atol=1e-6)
     last = [ion.charges[-1], ion.localization[-1], ion.delocalization[-1]]
     np.testing.assert_allclose(last, [0.6148122, 0.0615662, 0.0072261], atol=1e-6)
+
+
+@pytest.mark.parametrize("version", range(1, file.FORMAT_VERSION + 1))
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        ("qtaim", "localization", 8.33790),
+        ("moment", "localization", 8.39409),
+        ("schnet", "delocalization", 0.66976),
+        ("symmetry", "charges", -0.91894),
+    ],
+)
+def test_a_model_gives_the_values_that_it_gave_when_it_was_written(version, kind, name, value):
+    p = aimtraj.predict([8, 1, 1], WATER, model=HERE / f"model_v{version}_{kind}.safetensors")
+    values = getattr(p, name)
+    assert (values[0, 1] if values.ndim == 2 else values[0]) == pytest.approx(value, abs=5e-5)

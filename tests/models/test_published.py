@@ -177,3 +177,13 @@ def test_nnaimgui_gives_its_own_numbers(reference):
         np.testing.assert_allclose(
             found, np.float64((folder / "acsf" / kind / "expected.txt").read_text().split()), 1e-5, 1e-6
         )
+
+
+def test_raw_output_needs_no_clear_charge(tmp_path):
+    write_nnaimgui(tmp_path)
+    numbers, positions = from_smiles("C[CH2]")
+    with pytest.warns(AimtrajWarning, match="unclear"):
+        raw = aimtraj.predict(numbers, positions, model=tmp_path, raw=True)
+    np.testing.assert_array_equal(raw.charges, aimtraj.predict(numbers, positions, 1, model=tmp_path, raw=True).charges)
+    with pytest.raises(AimtrajError, match="unclear"):
+        aimtraj.predict(numbers, positions, model=tmp_path)

@@ -3,23 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
-from aimtraj.kernels.jit import OPTIONS, inline, leaf
+from aimtraj.kernels.jit import inline, leaf, twin
 from aimtraj.kernels.matmul import matmul
 from aimtraj.kernels.simd import LANES, aligned, exp, load, maximum, minimum, silu, splat, store, total
 from aimtraj.models.heads import primitives
 from aimtraj.models.heads import weights as kinds
-
-
-def twin(primitive: Any) -> Any:
-    """Make the decorated function what `primitive` means inside a kernel."""
-
-    def register(function: Any) -> Any:
-        overload(primitive, jit_options=OPTIONS, strict=False)(lambda *_: function)
-        return function
-
-    return register
 
 
 @inline

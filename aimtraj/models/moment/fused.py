@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from aimtraj.kernels.cells import DISTANCE, FIELD, FOUND_SIZE, ID, search
-from aimtraj.kernels.jit import OPTIONS, inline, leaf
+from aimtraj.kernels.jit import inline, leaf, twin
 from aimtraj.kernels.matmul import matmul
 from aimtraj.kernels.simd import LANES, aligned, exp, load, maximum, minimum, peek, silu, splat, store, total
 from aimtraj.models.moment import primitives
@@ -31,16 +30,6 @@ class Surroundings(NamedTuple):
     rows: Rows
     radii: Any  # (rows,) float32
     scratch: Any  # (SCRATCH_SIZE,) float32
-
-
-def _twin(primitive: Any) -> Any:
-    """Make the decorated function what `primitive` means inside a kernel."""
-
-    def register(function: Any) -> Any:
-        overload(primitive, jit_options=OPTIONS, strict=False)(lambda *_: function)
-        return function
-
-    return register
 
 
 @leaf
@@ -81,7 +70,7 @@ def _tensor(found: Any, e: int) -> tuple[float, float, float, float, float]:
     )
 
 
-@_twin(primitives.embed)
+@twin(primitives.embed)
 def _embed(table: Any, species: Any, charges: Any) -> Any:
     n, width = len(species), table.shape[2]
     features = aligned(n * width)
@@ -92,7 +81,7 @@ def _embed(table: Any, species: Any, charges: Any) -> Any:
     return features.reshape(n, width)
 
 
-@_twin(primitives.dense)
+@twin(primitives.dense)
 def _dense(x: Any, layer: Dense, activate: bool, residual: Any) -> Any:
     n, width = len(x), len(layer.bias)
     y = aligned(n * width)
@@ -145,7 +134,7 @@ def _gather_row(edges: Surroundings, row: int, messages: Any, layer: Layer, mome
             store(moments, out + k * width + c, moment)
 
 
-@_twin(primitives.gather)
+@twin(primitives.gather)
 def _gather(edges: Surroundings, start: int, stop: int, messages: Any, layer: Layer) -> Any:
     width = messages.shape[2]
     moments = aligned((stop - start) * 9 * width)
@@ -174,7 +163,7 @@ def _mix(moments: Any, mix: Any) -> Any:
     return mixed
 
 
-@_twin(primitives.invariants)
+@twin(primitives.invariants)
 def _invariants(features: Any, moments: Any, mix: Any) -> Any:
     (n, own), width = features.shape, moments.shape[2]
     mixed, out = _mix(moments, mix), aligned(n * (own + 4 * width))
@@ -197,7 +186,7 @@ def _invariants(features: Any, moments: Any, mix: Any) -> Any:
     return out.reshape(n, own + 4 * width)
 
 
-@_twin(primitives.compose)
+@twin(primitives.compose)
 def _compose(gates: Any, moments: Any, send: Any) -> Any:
     n, parts, width = len(gates), (len(send) + 1) ** 2, send.shape[2]
     messages = _mix(moments, send)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aimtraj.kernels.cells import DISTANCE, FIELD, FOUND_SIZE, ID, search
-from aimtraj.kernels.jit import kernel, leaf
+from aimtraj.kernels.jit import kernel, leaf, twin
 from aimtraj.kernels.matmul import TILE
 from aimtraj.kernels.simd import LANES, aligned, load, peek, splat, store
-from aimtraj.models.heads.fused import copy_row, twin
+from aimtraj.models.heads.fused import copy_row
 from aimtraj.models.heads.primitives import linear
 from aimtraj.models.heads.weights import tiled
 from aimtraj.models.schnet.network import Interaction, convolve, interact
