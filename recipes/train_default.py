@@ -74,7 +74,7 @@ def pretrain(steps: int = 30_000, seed: int = 0, fuse: bool = True):
 
 
 @app.command()
-def finetune(output: Path = DEFAULT, steps: int = 20_000, seed: int = 0, fuse: bool = True):
+def finetune(output: Path = DEFAULT, steps: int = 24_000, seed: int = 0, fuse: bool = True):
     """Learn the quantum labels, starting from the cheap labels' pair head and going on with them as a second task."""
     network, rng = start(seed, fuse)
     state = torch.load(WORK / "pretrained.pt")
