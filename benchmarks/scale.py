@@ -1,11 +1,10 @@
-"""Memory against frames and atoms, the cost of reading, and start-up.
+"""Memory against frames and atoms, and the cost of reading.
 
-    python benchmarks/scale.py [frames] [atoms] [reading] [start]
+    python benchmarks/scale.py [frames] [atoms] [reading]
 
 Times are CPU seconds, and memory is the peak resident size of an `aimtraj run` on two threads. Linux only.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -49,16 +48,16 @@ def write_water(stem: Path, shape: tuple[int, int, int], n_frames: int, *suffixe
     return paths
 
 
-def measure(*arguments: object, repeats: int = 1) -> tuple[float, float]:
-    """The least CPU time and peak megabytes of a Python command."""
+def measure(*arguments: object) -> tuple[float, float]:
+    """The CPU time and peak megabytes of a Python command."""
     command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    seconds, megabytes = np.min([list(map(float, subprocess.check_output(command).split())) for _ in range(repeats)], 0)
+    seconds, megabytes = map(float, subprocess.check_output(command).split())
     return seconds, megabytes
 
 
-def run(folder: Path, *arguments: object, repeats: int = 1) -> tuple[float, float]:
+def run(folder: Path, *arguments: object) -> tuple[float, float]:
     output = ("-o", folder / "run.h5", "--overwrite", "--threads", 2)
-    return measure("-m", "aimtraj", "run", *arguments, *output, "--quiet", repeats=repeats)
+    return measure("-m", "aimtraj", "run", *arguments, *output, "--quiet")
 
 
 def frames(folder: Path) -> None:
@@ -101,22 +100,9 @@ def _exhaust(reader: Callable[[], object]) -> float:
     return min(times)
 
 
-def start(folder: Path) -> None:
-    print("| Command | CPU time (s) | Ratio |\n|---|--:|--:|")
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as installed, with compiled modules
-    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-    rows = {
-        'python -c "import MDAnalysis"': measure("-c", "import MDAnalysis", repeats=5),
-        "aimtraj --help": measure("-m", "aimtraj", "--help", repeats=5),
-        "aimtraj run": run(folder, *write_water(folder / "one", (2, 4, 4), 1), repeats=5),
-    }
-    for name, (seconds, _) in rows.items():
-        print(f"| `{name}` | {seconds:.2f} | {seconds / next(iter(rows.values()))[0]:.2f} |")
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (frames, atoms, reading, start)}
+    parts = {part.__name__: part for part in (frames, atoms, reading)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
