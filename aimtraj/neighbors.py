@@ -29,6 +29,11 @@ class Edges(NamedTuple):
     directions: NDArray[np.float32]  # (E, 3) unit vectors from centre to neighbour
     distances: NDArray[np.float32]  # (E,)
 
+    def once(self) -> NDArray[np.bool_]:
+        """(E,) every edge but one of the two by which an atom meets each of its own images."""
+        skew = np.array([1, 2.7182818, 3.1415927])  # at right angles to no short lattice vector
+        return (self.centres != self.neighbours) | (self.directions @ skew > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:

@@ -96,7 +96,7 @@ def _contacts(numbers: Indices, positions: Any, box: Any) -> tuple[Indices, NDAr
     first, second = graph.atoms[edges.centres], graph.atoms[edges.neighbours]
     stretch = edges.distances - radii[first] - radii[second]
     near = stretch < np.where((numbers[first] == 1) != (numbers[second] == 1), hydrogen_reach, BROKEN)
-    near &= (first != second) | (edges.directions @ [1, np.e, np.pi] > 0)  # an atom meets its own image twice
+    near &= edges.once()
     pairs, vectors = np.stack([first[near], second[near]], 1), edges.directions[near] * edges.distances[near, None]
     turn = numbers[pairs[:, 1]] == 1
     pairs[turn], vectors[turn] = pairs[turn, ::-1], -vectors[turn]

@@ -45,7 +45,7 @@ class Sampler(NamedTuple):
         species = np.array([self.species[z] for z in structure.numbers.tolist()])
         edges = graph.edges(self.reach, half=True)
         # An atom's own images come in both directions, and the networks add the way back themselves.
-        kept = (edges.centres != edges.neighbours) | (edges.directions @ [1, np.e, np.pi] > 0)
+        kept = edges.once()
         first, second = (graph.atoms[rows[kept]].astype(int) for rows in (edges.centres, edges.neighbours))
         targets = (structure.pairs if self.of_pairs else structure.atoms)[self.name]
         if self.of_pairs:
