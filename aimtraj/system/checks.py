@@ -101,8 +101,7 @@ def check_complete(system: System, molecules: Molecules, positions: Any, box: An
     hydrogens, held = (numbers == 1).sum(), (numbers[bonds] == 1).sum()
     if len(numbers) > 2 and not len(bonds):
         shrunk = find_molecules(numbers, positions * _BOHR, None if box is None else box * _BOHR)
-        stretch = np.linalg.norm(shrunk.vectors, axis=1) - BONDING_RADII[numbers[shrunk.bonds]].sum(axis=1)
-        if len(np.unique(shrunk.bonds)) >= 0.9 * len(numbers) and np.abs(stretch).max() < 0.35:
+        if len(np.unique(shrunk.bonds)) >= 0.9 * len(numbers) and np.abs(_stretch(numbers, shrunk)).max() < 0.35:
             raise AimtrajError(
                 f"{place(system, frame)}no atoms are bonded, but they would be if lengths were in bohr. Convert them "
                 "to Å."
@@ -114,6 +113,7 @@ def check_complete(system: System, molecules: Molecules, positions: Any, box: An
     bare = ~np.isin(molecules.labels[starved], molecules.labels[bonds[(numbers[bonds] == [1, 6]).all(axis=1), 0]])
     lone = np.bincount(bonds.ravel(), minlength=len(numbers)) == 0
     orderly = held >= hydrogens and not (lone & np.isin(numbers, (6, 7))).any()
+    orderly &= np.quantile(_stretch(numbers, molecules), 0.95) < 0.15  # a force field's bonds, not a reaction's
     wrong = starved[bare | (np.bincount(molecules.labels[starved])[molecules.labels[starved]] > 4)]
     if len(wrong) and (orderly or system.total_charge is None):
         raise AimtrajError(
@@ -121,6 +121,10 @@ def check_complete(system: System, molecules: Molecules, positions: Any, box: An
             + (f" and {len(wrong) - 1} more carbons" if len(wrong) > 1 else "")
             + ". Every atom must be explicit: add hydrogens to a crystal structure, and use no united-atom model."
         )
+
+
+def _stretch(numbers: Indices, molecules: Molecules) -> NDArray[np.floating]:
+    return np.linalg.norm(molecules.vectors, axis=1) - BONDING_RADII[numbers[molecules.bonds]].sum(axis=1)
 
 
 def _starved_carbons(numbers: Indices, molecules: Molecules) -> Indices:

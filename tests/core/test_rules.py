@@ -50,6 +50,7 @@ def test_any_cloud_of_atoms_with_a_stated_charge_obeys_the_rules_in_any_order(se
     positions, numbers = 1.7 * sites + rng.uniform(-0.15, 0.15, (14, 3)), rng.choice([1, 1, 1, 6, 7, 8, 9, 16], 14)
     p, order = aimtraj.predict(numbers, positions, charge), rng.permutation(14)
     assert_sum_rules(p, charge)
+    assert np.abs(p.charges).max() < 30
     np.testing.assert_allclose(
         aimtraj.predict(numbers[order], positions[order], charge).charges, p.charges[order], atol=1e-4
     )

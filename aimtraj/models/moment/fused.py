@@ -7,10 +7,21 @@ import numpy as np
 from aimtraj.kernels.cells import DISTANCE, FIELD, FOUND_SIZE, ID, search
 from aimtraj.kernels.jit import inline, leaf, twin
 from aimtraj.kernels.matmul import matmul
-from aimtraj.kernels.simd import LANES, aligned, exp, load, maximum, minimum, peek, silu, splat, store, total
+from aimtraj.kernels.simd import LANES, aligned, exp, load, maximum, minimum, peek, silu, splat, sqrt, store, total
 from aimtraj.models.moment import primitives
 from aimtraj.models.moment.shapes import fade, harmonics, spline_weights
-from aimtraj.models.moment.weights import FIRST_KNOT, KNOT_SPACING, KNOTS, PAIR_FADE, Dense, Layer, PairHead
+from aimtraj.models.moment.weights import (
+    FIRST_KNOT,
+    KNOT_SPACING,
+    KNOTS,
+    LARGEST_REFERENCE,
+    LARGEST_SIGNAL,
+    LARGEST_TRANSFER,
+    PAIR_FADE,
+    Dense,
+    Layer,
+    PairHead,
+)
 from aimtraj.neighbors import Rows
 
 # Fields that `_expand` adds to those of a search.
@@ -70,6 +81,11 @@ def _tensor(found: Any, e: int) -> tuple[float, float, float, float, float]:
     )
 
 
+@inline
+def _bound(x: Any, limit: float) -> Any:
+    return minimum(maximum(x, -limit), limit)
+
+
 @twin(primitives.embed)
 def _embed(table: Any, species: Any, charges: Any) -> Any:
     n, width = len(species), table.shape[2]
@@ -77,7 +93,11 @@ def _embed(table: Any, species: Any, charges: Any) -> Any:
     for row in range(n):
         for c in range(0, width, LANES):
             at = species[row] * 2 * width + c
-            store(features, row * width + c, load(table, at) + load(table, at + width) * charges[row])
+            store(
+                features,
+                row * width + c,
+                load(table, at) + load(table, at + width) * _bound(charges[row], LARGEST_REFERENCE),
+            )
     return features.reshape(n, width)
 
 
@@ -182,7 +202,7 @@ def _invariants(features: Any, moments: Any, mix: Any) -> Any:
                 tensor = load(mixed, at + (4 + k) * width)
                 second, cubic = second + tensor * load(moments, at + (4 + k) * width), cubic + tensor * harmonic
             for k, value in enumerate((load(moments, at), first, second, cubic)):
-                store(out, to + own + k * width + c, value)
+                store(out, to + own + k * width + c, _bound(value, LARGEST_SIGNAL))
     return out.reshape(n, own + 4 * width)
 
 
@@ -193,11 +213,15 @@ def _compose(gates: Any, moments: Any, send: Any) -> Any:
     for row in range(n):
         for c in range(0, width, LANES):
             at, gate = row * parts * width + c, row * gates.shape[1] + c
-            store(messages, at, load(gates, gate))
-            for k in range(1, parts):
-                store(
-                    messages, at + k * width, load(messages, at + k * width) * load(gates, gate + (1 + (k > 3)) * width)
-                )
+            store(messages, at, _bound(load(gates, gate), LARGEST_SIGNAL))
+            for degree in range(1, len(send) + 1):
+                components = range(at + degree**2 * width, at + (degree + 1) ** 2 * width, width)
+                scale, squares = load(gates, gate + degree * width), splat(0.0)
+                for k in components:
+                    squares += load(messages, k) * load(messages, k)
+                scale /= sqrt(maximum(squares * scale * scale * (1 / LARGEST_SIGNAL**2), 1.0))
+                for k in components:
+                    store(messages, k, load(messages, k) * scale)
     return messages.reshape(n, parts, width)
 
 
@@ -272,5 +296,9 @@ def pair_row(edges: Surroundings, row: int, messages: Any, head: PairHead, work:
     for e in range(0, n, LANES):
         envelope = load(found, _ENVELOPE + e)
         store(found, e, exp(minimum(load(found, e), 2.0)) * envelope)
-        store(found, FIELD + e, load(found, FIELD + e) * exp(load(found, 2 * FIELD + e)) * envelope)
+        store(
+            found,
+            FIELD + e,
+            _bound(load(found, FIELD + e) * exp(load(found, 2 * FIELD + e)), LARGEST_TRANSFER) * envelope,
+        )
     return n

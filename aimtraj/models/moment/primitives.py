@@ -6,7 +6,18 @@ Moments are (atoms, 9, C): a scalar, a vector and a traceless tensor in each cha
 from typing import Any, NamedTuple
 
 from aimtraj.models.moment.shapes import fade, harmonics, spline_weights
-from aimtraj.models.moment.weights import FIRST_KNOT, KNOT_SPACING, KNOTS, PAIR_FADE, Dense, Layer, PairHead
+from aimtraj.models.moment.weights import (
+    FIRST_KNOT,
+    KNOT_SPACING,
+    KNOTS,
+    LARGEST_REFERENCE,
+    LARGEST_SIGNAL,
+    LARGEST_TRANSFER,
+    PAIR_FADE,
+    Dense,
+    Layer,
+    PairHead,
+)
 
 
 class Geometry(NamedTuple):
@@ -44,10 +55,14 @@ def _join(parts: list[Any]) -> Any:
     return torch.cat(parts, 1)
 
 
+def _bound(x: Any, limit: float) -> Any:
+    return x.clamp(-limit, limit)
+
+
 def embed(table: Any, species: Any, charges: Any) -> Any:
     """Each atom's first features."""
     base, slope = table.index_select(0, species).unbind(1)
-    return base + charges[:, None] * slope
+    return base + _bound(charges, LARGEST_REFERENCE)[:, None] * slope
 
 
 def dense(x: Any, layer: Dense, activate: bool, residual: Any) -> Any:
@@ -81,14 +96,18 @@ def invariants(features: Any, moments: Any, mix: Any) -> Any:
     scalar, vector, tensor = moments.split([1, 3, 5], 1)
     mixed_vector, mixed_tensor = vector @ mix[0], tensor @ mix[1]
     cubic = _join([*harmonics(*mixed_vector.split(1, 1))]) * mixed_tensor
-    return _join([features, scalar[:, 0], (vector * mixed_vector).sum(1), (tensor * mixed_tensor).sum(1), cubic.sum(1)])
+    found = _join([scalar[:, 0], (vector * mixed_vector).sum(1), (tensor * mixed_tensor).sum(1), cubic.sum(1)])
+    return _join([features, _bound(found, LARGEST_SIGNAL)])
 
 
 def compose(gates: Any, moments: Any, send: Any) -> Any:
     """A message: scalars from the gates, then mixed moments times their gates."""
     scalar, *gates = gates[:, None].chunk(len(send) + 1, 2)
     parts = moments.split([1, 3, 5], 1)[1:]
-    return _join([scalar, *(gate * (part @ mix) for gate, part, mix in zip(gates, parts, send, strict=False))])
+    gated = [gate * (part @ mix) for gate, part, mix in zip(gates, parts, send, strict=False)]
+    # By length, since a bound on each component would not turn with the molecule.
+    shrunk = [x * (x.square().sum(1, keepdim=True) / LARGEST_SIGNAL**2).clamp(min=1).rsqrt() for x in gated]
+    return _join([_bound(scalar, LARGEST_SIGNAL), *shrunk])
 
 
 def pair_head(edges: Geometry, messages: Any, head: PairHead) -> tuple[Any, Any]:
@@ -102,4 +121,4 @@ def pair_head(edges: Geometry, messages: Any, head: PairHead) -> tuple[Any, Any]
     log_shared, log_scale = (edges.splines @ head.decay).unbind(1)
     envelope = fade(((head.cutoff - edges.distances) / PAIR_FADE).clamp(0, 1))
     shared = (hidden @ head.readout[0] + log_shared).clamp(max=2).exp() * envelope
-    return shared, (hidden * (a - b)) @ head.readout[1] * log_scale.exp() * envelope
+    return shared, _bound((hidden * (a - b)) @ head.readout[1] * log_scale.exp(), LARGEST_TRANSFER) * envelope

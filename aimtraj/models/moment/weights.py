@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 # Rare elements so borrow from common ones, and kernels evaluate the splines exactly from a small table.
 FIRST_KNOT, KNOT_SPACING, KNOTS = -1.2, 0.2, 36
 PAIR_FADE = 1.5  # Å before the cutoff over which pair values fall to 0
+# The network is a polynomial of high degree, and would run away on a geometry far from any that it has seen.
+# Sane structures stay within these bounds.
+LARGEST_REFERENCE, LARGEST_SIGNAL, LARGEST_TRANSFER = 1.0, 8.0, 2.0
 
 
 class Dense(NamedTuple):
