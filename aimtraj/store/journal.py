@@ -122,6 +122,8 @@ class Draft(io.RawIOBase):
         journal = b"".join(_OFFSET.pack(offset) + page for offset, page in self._pages.items())
         footer = _FOOTER.pack(self.size, self._base, len(journal), zlib.crc32(journal), stamp, _MAGIC)
         try:
+            # One byte more, or the file would look after step 1 as it does after step 4, and a reader miss the commit.
+            self.file.truncate(max(self.size, self._base) + 1)
             _write(self.file, self._base, memoryview(self._tail)[: max(0, self.size - self._base)])
             os.fsync(self.file.fileno())  # network file systems report a full disk only here
             _write(self.file, max(self.size, self._base), journal + footer)

@@ -179,6 +179,20 @@ def test_reading_while_another_process_writes(path, start):
     assert lengths == sorted(lengths)
 
 
+def test_no_stage_of_a_commit_looks_like_its_end(path, monkeypatch):
+    def look():
+        with path.open("rb", buffering=0) as file:
+            return journal.version(file)
+
+    seen = []
+    with Writer(path, header(), block(0, 0)) as out:
+        out.append(block(0, 5))
+        monkeypatch.setattr(journal.os, "fsync", lambda _: seen.append(look()))
+        out.flush()
+        assert len(seen) == 3
+        assert look() not in seen
+
+
 @pytest.mark.parametrize("at", range(0, 14, 2))
 def test_a_commit_in_the_middle_of_a_read(path, monkeypatch, at):
     calls, readinto = iter(range(10**6)), journal.Draft.readinto
