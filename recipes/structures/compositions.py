@@ -5,7 +5,7 @@ from collections.abc import Callable
 from numpy.random import Generator
 
 from recipes.structures import library
-from recipes.structures.fragments import RARE, elements, fragment, ionised, pick
+from recipes.structures.fragments import RARE, elements, fragment, iodinated, ionised, pick
 
 type Composition = Callable[[Generator], list[str]]
 
@@ -68,6 +68,27 @@ def ion(rng: Generator) -> list[str]:
         atom = pick(rng, library.ATOMIC_CATIONS * 2 + library.ATOMIC_ANIONS)
         return _fill(rng, [fragment(rng, 6, 13), atom], rng.integers(10, 18), water=1)
     return _fill(rng, _ions(rng), rng.integers(9, 20), water=0.75)
+
+
+def metal(rng: Generator) -> list[str]:
+    """Mg, Ca or Zn with one or two ligands, and water."""
+    ligands = [pick(rng, library.LIGANDS) if rng.random() < 0.85 else fragment(rng, 6, 11)]
+    if len(elements(ligands[0])) < 8 and rng.random() < 0.6:
+        ligands.append(_small(rng, 12 - len(elements(ligands[0])), library.LIGANDS))
+    return _fill(rng, [pick(rng, library.DIVALENT), *ligands], rng.integers(11, 20), water=1)
+
+
+def iodine(rng: Generator) -> list[str]:
+    """A neutral molecule with iodine, alone or with a partner."""
+    alone = rng.random() < 0.4
+    most = 14 if alone else 11
+    first = _small(rng, most, library.IODINATED) if rng.random() < 0.35 else iodinated(rng, 6, most)
+    return [first] if alone else [first, _partner(rng, 7)]
+
+
+def large(rng: Generator) -> list[str]:
+    """One molecule of the size of a drug."""
+    return [fragment(rng, 18, 40, pick(rng, [0] * 5 + list(RARE)))]
 
 
 def solvated(rng: Generator, least: int, most: int) -> list[str]:

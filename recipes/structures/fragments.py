@@ -1,5 +1,6 @@
 """Molecules cut at random from larger ones and capped with hydrogens."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -10,6 +11,8 @@ from rdkit import Chem, RDConfig, RDLogger
 from rdkit.Chem import rdChemReactions
 
 from recipes.structures import library
+
+RDLogger.DisableLog("rdApp.*")  # many draws are invalid, and are simply drawn again
 
 CHON = frozenset({1, 6, 7, 8})
 RARE = (9, 15, 16, 17, 35)
@@ -42,7 +45,6 @@ def elements(smiles: str) -> tuple[int, ...]:
 def _parents(source: str, element: int) -> list[Chem.Mol]:
     if element:
         return [mol for mol in _parents(source, 0) if any(atom.GetAtomicNum() == element for atom in mol.GetAtoms())]
-    RDLogger.DisableLog("rdApp.*")
     lines = library.PARENTS if source == "library" else Path(RDConfig.RDDataDir, source).read_text().splitlines()
     molecules = (Chem.MolFromSmiles(line.split()[0]) for line in lines)
     return [mol for mol in molecules if mol and all(a.GetAtomicNum() in {*CHON, *RARE} for a in mol.GetAtoms())]
@@ -68,6 +70,14 @@ def fragment(rng: Generator, least: int, most: int, element: int = 0) -> str:
         members = pool.get(int(rng.integers(least, most + 1)), [])
         if rng.random() < len(members) / 30:  # a size with few members would repeat them
             return pick(rng, members)
+
+
+def iodinated(rng: Generator, least: int, most: int) -> str:
+    """A fragment with iodine for one of its other halogens."""
+    while True:
+        smiles = fragment(rng, least, most, pick(rng, [17, 35]))
+        if (swapped := re.sub("Cl|Br", "I", smiles, count=1)) != smiles and Chem.MolFromSmiles(swapped):
+            return swapped
 
 
 def ionised(rng: Generator, least: int, most: int) -> str:

@@ -1,7 +1,8 @@
 """Structures by category, each decided by its own seed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +12,7 @@ from scipy.spatial.distance import pdist
 from aimtraj.labelling.structure import Structure
 from aimtraj.system.elements import COVALENT_RADII
 from aimtraj.system.molecules import find_molecules
-from recipes.structures import compositions, reactions
+from recipes.structures import compositions, reactions, solvated
 from recipes.structures.cluster import Cluster, Unusable, assemble, pull_apart
 from recipes.structures.dynamics import Restraint, constrain, gfn2, mmff, relax, restrained, shake
 from recipes.structures.fragments import pick
@@ -23,24 +24,43 @@ _COMPOSITIONS: dict[str, compositions.Composition] = {
     "dimer": compositions.dimer,
     "hetero": compositions.hetero,
     "ion": compositions.ion,
+    "metal": compositions.metal,
+    "iodine": compositions.iodine,
+    "large": compositions.large,
     "crowded": compositions.crowded,
     "dense": lambda rng: compositions.solvated(rng, 32, 70),
 }
 
 
-def structures(rng: Generator, category: str, frames: int = 1, xtb_share: float = 0.5) -> list[Structure]:
-    """Frames of one random system. `xtb_share` of them end on GFN2-xTB, the others keep a force field's geometry."""
+_CUTS: dict[str, Callable[[Generator], Structure]] = {
+    "shell": lambda rng: solvated.cut(rng, 10, 22, pick(rng, [11, 19, 12, 20, 30, 53, 53, 17, 35, 9])),
+    "cut": lambda rng: solvated.cut(rng, 26, 45 if rng.random() < 0.08 else 29),
+    "buried": lambda rng: solvated.cut(rng, 32, 80),
+}
+_STORED_AS = {"dense": "crowded", "cut": "crowded", "buried": "crowded", "shell": "ion", "metal": "ion"}
+_STORED_AS |= {"iodine": "hetero"}
+
+
+def structures(
+    rng: Generator, category: str, frames: int = 1, xtb_share: float = 0.5, noise: float = 0.012
+) -> list[Structure]:
+    """Frames of one random system. `xtb_share` of them end on GFN2-xTB; the others get `noise`, in Å."""
+    stored = _STORED_AS.get(category, category)
     while True:
         try:
-            clusters = _reacting(rng, frames) if category == "reaction" else _thermal(rng, category, frames, xtb_share)
-            return [_structure(cluster, "crowded" if category == "dense" else category) for cluster in clusters]
+            if category in _CUTS:
+                return [replace(_CUTS[category](rng), category=stored) for _ in range(frames)]
+            clusters = (
+                _reacting(rng, frames) if category == "reaction" else _thermal(rng, category, frames, xtb_share, noise)
+            )
+            return [_structure(cluster, stored) for cluster in clusters]
         except Unusable:
             continue
 
 
-def _thermal(rng: Generator, category: str, frames: int, xtb_share: float) -> Iterator[Cluster]:
+def _thermal(rng: Generator, category: str, frames: int, xtb_share: float, noise: float) -> Iterator[Cluster]:
     packed = category in ("crowded", "dense")
-    cluster = assemble(rng, _COMPOSITIONS[category](rng), tries=4 if packed else 1)
+    cluster = assemble(rng, _COMPOSITIONS[category](rng), tries=4 if packed or category == "metal" else 1)
     alone = not cluster.molecule.any()
     surface = mmff(cluster, squeeze=0 if alone else rng.uniform(0.1, 0.5) if packed else rng.uniform(0.05, 0.4))
     if not packed and rng.random() < 0.65:
@@ -54,7 +74,7 @@ def _thermal(rng: Generator, category: str, frames: int, xtb_share: float) -> It
         if rng.random() < (xtb_share / 2 if packed else xtb_share):
             shake(rng, frame, gfn2(frame), temperature, 20)
         else:
-            frame.positions += rng.normal(0, 0.012, frame.positions.shape)  # force fields differ in their bond lengths
+            frame.positions += rng.normal(0, noise, frame.positions.shape)  # force fields differ in their bond lengths
             if rng.random() < 0.8:
                 constrain(rng, frame)
         if not (alone or packed) and rng.random() < 0.22:
@@ -64,7 +84,7 @@ def _thermal(rng: Generator, category: str, frames: int, xtb_share: float) -> It
 
 def _directed_contact(rng: Generator, cluster: Cluster) -> list[Restraint]:
     """One hydrogen bond, halogen bond or contact with CO2's carbon between two molecules, where they can make one."""
-    donors = {"[#1][#7,#8,F,Cl,S]": (1.7, 2.2), "[Cl,Br][#6,Cl,Br]": (2.8, 3.3), "C(=O)=O": (2.7, 3.1)}
+    donors = {"[#1][#7,#8,F,Cl,S]": (1.7, 2.2), "[Cl,Br,I][#6,Cl,Br,I]": (2.8, 3.3), "C(=O)=O": (2.7, 3.1)}
     contacts = [
         Restraint(donor[0], acceptor, rng.uniform(*span) + 0.5 * (cluster.numbers[acceptor] > 10))
         for smarts, span in donors.items()

@@ -38,8 +38,18 @@ HETERO = """
     NC(N)=S c1ccsc1 c1cscn1 CS(=O)(=O)O COS(=O)(=O)O OP(=O)(O)O COP(=O)(O)O COP(=O)(O)OC CP(=O)(O)O CP(C)(C)=O CP CPC
     OP(=O)(O)F NP(=O)(O)O ClCl BrBr
 """.split()
+IODINATED = """
+    I II CI CCI ICI C=CI C#CI Ic1ccccc1 Oc1ccccc1I FC(F)(F)I N#CI ICl O=c1[nH]cc(I)c(=O)[nH]1 NC(=O)CI
+""".split()
 
 ATOMIC_CATIONS = ["[Na+]", "[K+]"]
+DIVALENT = ["[Mg+2]", "[Ca+2]", "[Zn+2]"]
+# What binds them in proteins, nucleic acids and drugs.
+LIGANDS = """
+    [O-]C=O CC(=O)[O-] CC(=O)[O-] c1c[nH]cn1 c1c[nH]cn1 NC=O CNC=O CC(N)=O CO CO N CN [OH-] C[S-] C[S-] CSC [Cl-] [Cl-]
+    [F-] [Br-] OP(=O)(O)[O-] COP(=O)([O-])O OP(=O)([O-])[O-] [O-]S(=O)(=O)[O-] OC(=O)[O-] [O-][N+](=O)[O-] OCCO COC
+    CC(C)=O c1ccncc1 NCC(=O)[O-] O=CN[O-] CC#N
+""".split()
 ATOMIC_ANIONS = ["[Cl-]", "[Cl-]", "[Br-]", "[F-]"]
 CATIONS = """
     [NH4+] C[NH3+] CC[NH3+] C[NH2+]C C[NH+](C)C C[N+](C)(C)C NC(N)=[NH2+] CNC(N)=[NH2+] c1c[nH+]c[nH]1 c1cc[nH+]cc1
