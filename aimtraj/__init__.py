@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from aimtraj.inputs import per_match as per_match
     from aimtraj.inputs import per_molecule as per_molecule
     from aimtraj.inputs import per_residue as per_residue
+    from aimtraj.labelling import check_run as check_run
     from aimtraj.models import load_model as load_model
     from aimtraj.models.eem import eem_charges as eem_charges
     from aimtraj.models.symmetry.features import symmetry_functions as symmetry_functions
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from aimtraj.store import save as save
     from aimtraj.system.records import Flag as Flag
     from aimtraj.training import compare_equilibration as compare_equilibration
+    from aimtraj.training import finetune as finetune
     from aimtraj.training import train as train
 
 # Imported on first use, so that `aimtraj --help` and scripts that need one part start quickly.
@@ -64,6 +66,8 @@ _HOMES = {
     "symmetry_functions": "models.symmetry.features",
     "compare_equilibration": "training",
     "train": "training",
+    "check_run": "labelling",
+    "finetune": "training",
     "eem_charges": "models.eem",
     "pka_sites": "pka",
     "predict_pka": "pka",

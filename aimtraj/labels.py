@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -29,6 +30,15 @@ class Label:
     smiles: str = ""  # names the system: splits keep equal ones together
     category: str = ""
     method: str = DEFAULT_METHOD
+
+    @classmethod
+    def blank(
+        cls, numbers: NDArray[np.int32], positions: NDArray[np.floating], charge: int, molecule: NDArray[np.int32]
+    ) -> Self:
+        """A structure with zeros for values, which a model is to fill in."""
+        n = len(numbers)
+        charges, localization, delocalization = (np.zeros(size, np.float32) for size in (n, n, n * (n - 1) // 2))
+        return cls(numbers, positions, charge, charges, localization, delocalization, molecule)
 
 
 _PER_STRUCTURE = ("total_charge", "smiles", "category", "method")

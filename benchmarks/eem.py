@@ -1,20 +1,19 @@
-"""EEM charges for a library of molecules, beside the chargefw package, on one thread each."""
+"""EEM charges for a library of molecules, beside the chargefw package."""
 
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import chargefw
 import chargefw.io.rdkit
 import numpy as np
-import typer
 from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem import rdDistGeom
+from timing import best, faster
 
 from aimtraj.models.eem import Library, eem_charges
 
-SETS = "Bult2004_aim", "Ouy2009"
+SET = "Ouy2009"
 
 
 def drug_like(count: int, distinct: int = 200) -> list[Chem.Mol]:
@@ -36,16 +35,6 @@ def drug_like(count: int, distinct: int = 200) -> list[Chem.Mol]:
     return copies
 
 
-def best(work: Callable[..., Any], *arguments: Any, repeats: int = 3) -> tuple[float, Any]:
-    """The least CPU time of some runs, and the result."""
-    times = []
-    for _ in range(repeats):
-        began = time.process_time()
-        result = work(*arguments)
-        times.append(time.process_time() - began)
-    return min(times), result
-
-
 def peer_library(molecules: list[Chem.Mol]) -> Any:
     return chargefw.MoleculeCollection(map(chargefw.io.rdkit.from_mol, molecules))
 
@@ -55,22 +44,19 @@ def peer_charges(library: Any, name: str) -> list[Any]:
     return [assignment.values for assignment in result.assignments]
 
 
-def main(count: int = 10_000) -> None:
-    """Print a table of CPU seconds."""
-    molecules = drug_like(count)
-    (our_reading, ours), (their_reading, theirs) = (
-        best(read, molecules, repeats=1) for read in (Library.from_rdkit, peer_library)
+def eem() -> None:
+    """The rows of the table. The two programs must agree."""
+    molecules, peer = drug_like(10_000), f"chargefw {chargefw.__version__}"
+    ours, theirs = Library.from_rdkit(molecules), peer_library(molecules)
+    np.testing.assert_allclose(
+        *(np.concatenate(x) for x in (eem_charges(ours, SET), peer_charges(theirs, SET))), atol=1e-6
     )
-    print(f"{count:,} molecules of {len(ours.numbers) / count:.0f} atoms on average; chargefw {chargefw.__version__}\n")
-    print("| Work | aimtraj (s) | chargefw (s) | Ratio | Largest difference (e) |\n|---|---|---|---|---|")
-    for name in SETS:
-        (our_time, a), (their_time, b) = best(eem_charges, ours, name), best(peer_charges, theirs, name)
-        gap = np.abs(np.concatenate(a) - np.concatenate(b)).max()
-        cells = f"{our_time:.3f} | {their_time:.3f} | {their_time / our_time:.1f} | {gap:.0e}"
-        print(f"| `{name}`, library in memory | {cells} |")
-    our_time, their_time = our_time + our_reading, their_time + their_reading
-    print(f"| `{name}`, from RDKit molecules | {our_time:.2f} | {their_time:.2f} | {their_time / our_time:.1f} | |")
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    for count, repeats in ((10, 20), (len(molecules), 1)):
+        own = molecules[:count]
+        times = (
+            best(partial(eem_charges, own, SET), repeats),
+            best(lambda own=own: peer_charges(peer_library(own), SET), repeats, False),
+        )
+        faster(f"EEM charges of {count:,} RDKit molecules", times[0], peer, times[1])
+    times = best(partial(eem_charges, ours, SET)), best(partial(peer_charges, theirs, SET), 2)
+    faster("The same from a `Library`", times[0], "from its own collection", times[1])

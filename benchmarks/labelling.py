@@ -1,19 +1,18 @@
-"""The labeller's accuracy against other programs, and its CPU time. Run it with OMP_NUM_THREADS=1."""
+"""The labeller's time, and as a command its accuracy against other programs."""
 
-import resource
-import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
+from threadpoolctl import threadpool_limits
+from timing import LABELS, best, faster, longer
 
 from aimtraj.labelling import Method, Structure, label_structure, read_aimall
 from aimtraj.labels import Label, read_labels
 
 AIMALL = {"water_dimer": Method("B3LYP", "aug-cc-pVTZ"), "urea": Method("B3LYP", "6-31+G(d,p)", cartesian=True)}
-
-app = typer.Typer(add_completion=False)
 
 
 def relabel(known: Label, method: Method | None = None) -> Label:
@@ -30,7 +29,6 @@ def compare(name: str, found: list[Label], expected: list[Label]) -> None:
         print(f"{name}, {field}: {errors(ours, theirs)}")
 
 
-@app.command()
 def accuracy(
     reference: Annotated[Path, typer.Option(envvar="AIMTRAJ_REFERENCE")] = Path("../shared/reference"),
     frames: Annotated[int, typer.Option(help="Taken evenly from each reaction path.")] = 4,
@@ -47,23 +45,23 @@ def accuracy(
             print(f"PROMOLDEN, {file.stem}, charges: {errors(charges, path['qm'][chosen])}")
 
 
-@app.command()
-def timing(file: Path, sizes: str = "8,13,18,27", each: int = 3) -> None:
-    """Relabel the first structures of each size in a label file."""
-    known = read_labels(file)
-    relabel(min(known, key=lambda label: len(label.numbers)))  # loads the kernels
-    found, expected = [], []
-    for size in map(int, sizes.split(",")):
-        for label in [label for label in known if len(label.numbers) == size][:each]:
-            start = time.process_time()
-            found.append(relabel(label))
-            expected.append(label)
-            seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            print(
-                f"{size} atoms, {(label.numbers > 1).sum()} heavy: {seconds:.1f} s, peak {peak:.1f} GB, {label.smiles}"
-            )
-    compare(file.name, found, expected)
+def labelling() -> None:
+    """The rows of the table, on one thread as a shard is."""
+    from pyscf import dft
+
+    known = read_labels(LABELS / "starter.npz")
+    small, large = (next(x for x in known if len(x.numbers) == size and x.numbers.max() < 9) for size in (13, 27))
+    molecule = Method().molecule(small.numbers, small.positions, small.total_charge)
+    peer = dft.RKS(molecule, xc="M06-2X").density_fit()
+    peer.grids.level, peer.conv_tol = 2, 1e-7
+    with threadpool_limits(1):
+        relabel(min(known, key=lambda label: len(label.numbers)))  # loads the kernels
+        short, long, theirs = (
+            best(work, 1, False) for work in (partial(relabel, small), partial(relabel, large), peer.kernel)
+        )
+    faster(f"A label of {len(small.numbers)} atoms, on one thread", short, "PySCF's density-fitted SCF alone", theirs)
+    longer(f"A label of {len(large.numbers)} atoms", long, f"of {len(small.numbers)}", short)
 
 
 if __name__ == "__main__":
-    app()
+    typer.run(accuracy)

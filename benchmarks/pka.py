@@ -1,13 +1,11 @@
-"""Molecules per CPU second for pKa, on one thread: phenols and carboxylic acids from RDKit's NCI sample."""
+"""The pKa of phenols and carboxylic acids from RDKit's NCI sample."""
 
-import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
-import typer
 from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem import rdDistGeom
+from timing import best, longer
 
 import aimtraj
 
@@ -29,24 +27,14 @@ def acids(count: int) -> list[Chem.Mol]:
     return found
 
 
-def measure(name: str, source: Any) -> None:
-    began = time.process_time()
-    table = aimtraj.pka_sites(source, threads=1)
-    seconds, count = time.process_time() - began, table.molecule.nunique()
-    print(f"| {name} | {count} | {table.pka.notna().sum()} | {count / seconds:.0f} |")
+def pka() -> None:
+    """The rows of the table."""
+    molecules = acids(300)
+    smiles = [Chem.MolToSmiles(Chem.RemoveHs(mol)) for mol in molecules[::5]]
 
+    def each(source: list[Any], repeats: int = 1) -> float:
+        return best(lambda: aimtraj.pka_sites(source), repeats, False) / len(source)
 
-def main(count: int = 300) -> None:
-    """Print a table."""
-    molecules = acids(count)
-    aimtraj.pka_sites(molecules[:2])  # loads the models and kernels
-    print(f"{sum(mol.GetNumAtoms() for mol in molecules) / len(molecules):.0f} atoms on average\n")
-    print("| Input | Molecules | Sites | Molecules per second |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "acids.sdf")).write_text("".join(f"{Chem.MolToMolBlock(m)}$$$$\n" for m in molecules))
-        measure("3D SDF", path)
-    measure("SMILES", [Chem.MolToSmiles(Chem.RemoveHs(mol)) for mol in molecules[::5]])
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    each(molecules[:2])  # loads the models and kernels
+    longer(f"pKa of {len(molecules)} molecules in 3D, each", each(molecules), "of 5", each(molecules[:5], 3))
+    longer(f"pKa of {len(smiles)} SMILES, each", each(smiles), "of 5", each(smiles[:5], 3))

@@ -18,10 +18,12 @@ from typing import NamedTuple
 
 import openmm
 from openmm import app, unit
+from timing import cells, duration
 
 import aimtraj
 from aimtraj.demo import crown_and_water
 
+_GROUPS, _FRAMES, _BLOCKS = {"host": "resname CRW", "guest": "chainID B"}, 10, 16
 _OPTIONS = {"nonbondedMethod": app.PME, "nonbondedCutoff": 0.9 * unit.nanometer, "constraints": app.HBonds}
 
 
@@ -100,16 +102,29 @@ def _simulation(topology: app.Topology, system: openmm.System, positions: object
     return simulation
 
 
+def reporter() -> None:
+    """The row of the table."""
+    simulation = solvated_crown("CPU")
+    timing = measure(simulation, _GROUPS, 50, _FRAMES, _BLOCKS)
+    work = (
+        f"OpenMM's CPU platform, host and guest in {simulation.topology.getNumAtoms():,} atoms, 50 steps and a report"
+    )
+    times = duration(timing.without * (1 + timing.slowdown)), "without the reporter", duration(timing.without)
+    cells(work, *times, f"{timing.slowdown:.1%} ± {timing.scatter:.1%} slower", "2%")
+    shares = duration(timing.blocking), "the background thread's work", duration(timing.work)
+    cells("The integrator's wait for one report", *shares, f"{timing.blocking / timing.work:.0%} of it", "")
+
+
 def main() -> None:
-    """Print the timings."""
+    """Print the timings of any system on any platform."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--prmtop", type=Path)
-    parser.add_argument("--host", default="resname CRW")
-    parser.add_argument("--guest", default="chainID B")
+    parser.add_argument("--host", default=_GROUPS["host"])
+    parser.add_argument("--guest", default=_GROUPS["guest"])
     parser.add_argument("--platform", default="CPU")
     parser.add_argument("--interval", type=int, default=50, help="steps between frames")
-    parser.add_argument("--frames", type=int, default=6, help="in a block")
-    parser.add_argument("--blocks", type=int, default=8, help="of each kind")
+    parser.add_argument("--frames", type=int, default=_FRAMES, help="in a block")
+    parser.add_argument("--blocks", type=int, default=_BLOCKS, help="of each kind")
     given = parser.parse_args()
     simulation = from_amber(given.prmtop, given.platform) if given.prmtop else solvated_crown(given.platform)
     timing = measure(simulation, {"host": given.host, "guest": given.guest}, given.interval, given.frames, given.blocks)

@@ -23,6 +23,8 @@ COMMANDS: tuple[str, ...] = (
     "explain",
     "export",
     "report",
+    "check",
+    "finetune",
     "label",
     "train",
     "pka",

@@ -32,8 +32,8 @@ def label(
     charge: Annotated[
         int | None, Option(help="The charge of what is labelled. Default: from the topology, else from valences.")
     ] = None,
-    functional: Annotated[str, Option(help="A density functional, or HF, by its name in PySCF.")] = "M06-2X",
-    basis: Annotated[str, Option(help="A basis set, by its name in PySCF.")] = "def2-TZVP",
+    functional: options.Functional = "M06-2X",
+    basis: options.Basis = "def2-TZVP",
     cartesian: Annotated[bool, Option("--cartesian", help="Use Cartesian functions (6d, 10f).")] = False,
     shard: Annotated[str, Option(metavar="K/N", help="Take every N-th structure, from the K-th.")] = "1/1",
     tolerance: Annotated[float, Option(min=0, help="Reject a label whose electron count is off by more.")] = 0.005,
@@ -51,8 +51,9 @@ def label(
     from aimtraj.inputs import Trajectory, build_system, open_universe
     from aimtraj.labelling import Limits, Method
     from aimtraj.labelling.frames import frame_structures
+    from aimtraj.labelling.progress import check_output
 
-    _check_output(output, overwrite)
+    check_output(output, overwrite)
     share = _parse_shard(shard)
     method, limits = Method(functional, basis, cartesian), Limits(electrons=tolerance, cycles=max_cycles)
     # Everything is read first, so that a bad file is found before hours of work.
@@ -76,15 +77,6 @@ def label(
     _run(items[share], method, limits, output, quiet)
 
 
-def _check_output(output: Path, overwrite: bool) -> None:
-    if output.suffix != ".npz" or output.is_dir():
-        raise AimtrajError(f"{output} cannot hold labels. Give a file name that ends in .npz.")
-    if not output.parent.is_dir():
-        raise AimtrajError(f"The folder {output.parent} does not exist. Create it, or write elsewhere.")
-    if output.exists() and not overwrite:
-        raise AimtrajError(f"{output} exists. Give another name, or --overwrite to replace it.")
-
-
 def _parse_shard(text: str) -> slice:
     own, _, count = text.partition("/")
     if not (own.isdecimal() and count.isdecimal() and 1 <= int(own) <= int(count)):
@@ -105,24 +97,14 @@ def _read_finished(file: Path, limits: Limits) -> list[_Outcome]:
 def _run(
     items: list[tuple[str, Structure | _Outcome]], method: Method, limits: Limits, output: Path, quiet: bool
 ) -> None:
-    from tqdm import tqdm
-
     from aimtraj.labelling import Structure
-    from aimtraj.labelling.progress import Progress, fingerprint
+    from aimtraj.labelling.progress import Progress
     from aimtraj.labels import write_labels
 
-    progress = Progress(output.with_name(f"{output.name}.work"))
-    waiting = {fingerprint(item, method, limits): item for _, item in items if isinstance(item, Structure)}
-    for structure in {frozenset(item.numbers.tolist()): item for item in waiting.values()}.values():
-        method.molecule(structure.numbers, structure.positions, structure.total_charge)  # refuses a missing element
-    left = [name for name in waiting if not progress.finished(name)]
-    done = len(waiting) - len(left)
-    for name in tqdm(left, total=len(waiting), initial=done, unit="label", disable=quiet or not left or None):
-        progress.compute(name, waiting[name], method, limits)
-
-    labels = []
+    progress, waiting = Progress.beside(output), [item for _, item in items if isinstance(item, Structure)]
+    computed, labels = iter(progress.outcomes(waiting, method, limits, not quiet)), []
     for source, item in items:
-        outcome = progress.outcome(fingerprint(item, method, limits)) if isinstance(item, Structure) else item
+        outcome = next(computed) if isinstance(item, Structure) else item
         if isinstance(outcome, str):
             warnings.warn(f"{source} is rejected. {outcome}", AimtrajWarning, stacklevel=2)
         else:
@@ -132,8 +114,10 @@ def _run(
         warnings.warn(message, AimtrajWarning, stacklevel=2)
     if labels:
         write_labels(output, labels)
-    progress.discard(waiting)
+    progress.discard()
     if not labels:
         raise AimtrajError("Every structure was rejected, so nothing was written. The warnings above say why.")
     if not quiet:
-        echo(f"Wrote {len(labels)} labels to {output}: {done} resumed, {len(items) - len(labels)} rejected.")
+        echo(
+            f"Wrote {len(labels)} labels to {output}: {progress.resumed} resumed, {len(items) - len(labels)} rejected."
+        )

@@ -11,6 +11,9 @@ from aimtraj.errors import AimtrajError
 ResultFile = Annotated[
     Path, Argument(metavar="RESULT.h5", help="A result of `aimtraj run`, the analysis or the reporter.")
 ]
+Topology = Annotated[str, Argument(metavar="TOPOLOGY", help="A topology, or a file that names its atoms (XYZ, PDB).")]
+Start = Annotated[int | None, Option(help="The first frame, from 0.")]
+Stop = Annotated[int | None, Option(help="The frame to stop before.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no summary.")]
 
@@ -31,6 +34,9 @@ Scope = Annotated[
 Raw = Annotated[bool, Option("--raw", help="Give the model's own output, untouched.")]
 Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the model runs.")]
 Threads = Annotated[int | None, Option("--threads", min=1, help="Threads to use. Default: every core allowed.")]
+
+Functional = Annotated[str, Option(help="A density functional, or HF, by its name in PySCF.")]
+Basis = Annotated[str, Option(help="A basis set, by its name in PySCF.")]
 
 Charge = Annotated[
     list[str] | None,

@@ -22,9 +22,7 @@ def _named(flag: str, form: str, text: str) -> Any:
 
 
 def run(
-    topology: Annotated[
-        str, Argument(metavar="TOPOLOGY", help="A topology, or a file that names its atoms (XYZ, PDB).")
-    ],
+    topology: options.Topology,
     output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5", help="The result file.")],
     trajectories: Annotated[
         list[str] | None,
@@ -55,8 +53,8 @@ def run(
     position_stride: Annotated[
         int | None, Option(min=0, help="Keep positions in every n-th frame; 0: in none. Default: in 1,000 at most.")
     ] = None,
-    start: Annotated[int | None, Option(help="The first frame, from 0.")] = None,
-    stop: Annotated[int | None, Option(help="The frame to stop before.")] = None,
+    start: options.Start = None,
+    stop: options.Stop = None,
     step: Annotated[int | None, Option(min=1, help="Analyse every n-th frame.")] = None,
     dt: Annotated[float | None, Option(metavar="PS", help="The time between frames. Default: the file's.")] = None,
     charge: options.Charge = None,

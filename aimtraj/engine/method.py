@@ -74,14 +74,19 @@ class Evaluator:
         frames: Any,
         centres: Indices | None = None,
         spread: Spread = in_turn,
+        recognised: Graph | None = None,
     ) -> Evaluation:
-        """Evaluate the atoms `centres` (default: all) in frames with finite positions (F, N, 3)."""
+        """Evaluate the atoms `centres` (default: all) in frames with finite positions (F, N, 3).
+
+        `recognised` is what `Chemistry.recognise` made of the only frame, if it was asked.
+        """
         system = chemistry.system
-        checks.check_boxes(system, boxes, frames)
-        graph = build_graph(positions, boxes, centres, self.reach.hops)
+        if recognised is None:
+            checks.check_boxes(system, boxes, frames)
+        graph = recognised or build_graph(positions, boxes, centres, self.reach.hops)
         numbers = system.atoms.numbers[graph.atoms]
         self._check_elements(system, graph, numbers, frames)
-        states = chemistry.states(graph, positions, frames)
+        states = [chemistry.first] if recognised else chemistry.states(graph, positions, frames)
         if centres is not None and len(wider := self._widen(chemistry, states, boxes, centres)) > len(centres):
             batch, output = self(chemistry, positions, boxes, frames, wider, spread)
             graph = replace(batch.graph, centre_rows=batch.graph.centre_rows[:, np.searchsorted(wider, centres)])

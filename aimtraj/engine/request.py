@@ -32,7 +32,7 @@ class Layout:
 def lay_out(request: Request, chemistry: Chemistry, scope: Scope) -> Layout:
     """Check a request against the system, for a model whose atoms are evaluated together over `scope`."""
     system, n = chemistry.system, len(chemistry.system.atoms)
-    groups = [np.unique(np.asarray(rows, np.int64)) for rows in request.groups.values()]
+    groups = [_union(np.asarray(rows, np.int64)) for rows in request.groups.values()]
     for name, rows in zip(request.groups, groups, strict=True):
         if not len(rows):
             raise AimtrajError(f"{_source(system)}The group {name!r} has no atoms. Correct its selection.")
@@ -49,14 +49,20 @@ def lay_out(request: Request, chemistry: Chemistry, scope: Scope) -> Layout:
         covers = [np.unique(membership[side].indices) for side in (smaller, *map(np.unique, contacts.T))]
         centres = np.union1d(min(covers, key=len), pairs[:, 0])
     else:
-        centres = np.unique(np.concatenate([reported, grouped, pairs[:, 0]]))
+        centres = _union(reported, grouped, pairs[:, 0])
     if not len(centres):
         raise AimtrajError(f"{_source(system)}There is nothing to report. Select some atoms, or give two groups.")
     if scope != "atom":
         molecules = chemistry.first.molecules
         centres = np.flatnonzero(np.isin(molecules, molecules[centres]) | (scope == "system"))
-    named = np.unique(np.concatenate([reported, grouped, pairs.ravel()]))
+    named = _union(reported, grouped, pairs.ravel())
     return Layout(reported, groups, membership, names, contacts, pairs, centres, named)
+
+
+def _union(*parts: Indices) -> Indices:
+    """Ascending. `np.unique` hashes, which takes many times as long on rows that are nearly in order."""
+    rows = np.sort(np.concatenate(parts))
+    return rows[np.diff(rows, prepend=-1) > 0]
 
 
 def _contacts(request: Request, system: System, membership: Any) -> tuple[list[tuple[str, str]], Indices]:

@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from aimtraj.engine.method import Evaluator, Method
-from aimtraj.engine.threads import across, thread_count
+from aimtraj.engine.threads import across
 from aimtraj.errors import AimtrajError
 from aimtraj.kernels.jit import kernel
 from aimtraj.models import ModelLike
@@ -71,14 +73,15 @@ def predict(
         return _predict(evaluator, Chemistry(system, xyz, frames.boxes[0], None, evaluator.needs_charge), frames)
     key = numbers.tobytes(), None if charge is None else whole_charge(charge)
     chemistry = _RECENT.pop(key, None)
-    if chemistry is None or not chemistry.describes(xyz, frames.boxes[0]):
+    graph = None if chemistry is None else chemistry.recognise(xyz, frames.boxes[0], evaluator.reach.hops)
+    if chemistry is None or graph is None:
         system = System(Atoms.from_numbers(numbers), total_charge=key[1])
         chemistry = Chemistry(system, xyz, frames.boxes[0], None, evaluator.needs_charge)
     if len(numbers) <= _LARGEST_RECENT and not chemistry.doubtful:
         _RECENT[key] = chemistry
         if len(_RECENT) > _MOST_RECENT:
             _RECENT.popitem(last=False)
-    return _predict(evaluator, chemistry, frames)
+    return _predict(evaluator, chemistry, frames, graph)
 
 
 def predict_system(system: System, frames: Frames, method: Method) -> Prediction:
@@ -88,9 +91,10 @@ def predict_system(system: System, frames: Frames, method: Method) -> Prediction
     return _predict(evaluator, chemistry, frames)
 
 
-def _predict(evaluator: Evaluator, chemistry: Chemistry, frames: Frames) -> Prediction:
+def _predict(evaluator: Evaluator, chemistry: Chemistry, frames: Frames, graph: Graph | None = None) -> Prediction:
     positions, boxes = np.require(frames.positions[:1], np.float64, ["C", "W"]), frames.boxes[:1]
-    batch, output = evaluator(chemistry, positions, boxes, [None], None, across(thread_count(evaluator.method.threads)))
+    spread = across(evaluator.method.threads)
+    batch, output = evaluator(chemistry, positions, boxes, [None], None, spread, graph)
     rows, outside = batch.graph.centre_rows[0], output.outside_domain
     return Prediction(
         numbers=chemistry.system.atoms.numbers.copy(),
@@ -124,9 +128,16 @@ def _matrix(graph: Graph, pairs: Sequence[Pairs], column: int) -> csr_array:
     indices, data = np.empty(starts[-1], np.int32), np.empty(starts[-1])
     for block in pairs:
         _fill_entries(graph.atoms, *block, column, starts[1:], indices, data)
-    matrix = csr_array((data, indices, starts[:-1].astype(np.int32 if starts[-1] < 2**31 else np.int64)), shape=(n, n))
+    matrix, kind = copy(_empty_matrix(n)), np.int32 if starts[-1] < 2**31 else np.int64
+    matrix.data, matrix.indices, matrix.indptr = data, indices.astype(kind, copy=False), starts[:-1].astype(kind)
     matrix.sum_duplicates()  # a pair's images
     return matrix
+
+
+@lru_cache(maxsize=_MOST_RECENT)
+def _empty_matrix(n: int) -> csr_array:
+    """To copy and fill: SciPy's constructor takes a third as long as the network does on a small molecule."""
+    return csr_array((n, n))
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any
 
 from aimtraj.models.protocol import Spread
 
-_RANGE = 4096  # rows in a task: some milliseconds of work
+_FEWEST_ROWS, _MOST_ROWS = 2048, 32_768  # that threads share, and in one task
 
 
 def thread_count(asked: int | None) -> int:
@@ -18,16 +18,16 @@ def thread_count(asked: int | None) -> int:
 
 def in_turn(kernel: Callable[..., Any], n: int, *arguments: Any) -> list[Any]:
     """A `Spread` on this thread."""
-    return [kernel(start, min(start + 8 * _RANGE, n), *arguments) for start in range(0, n, 8 * _RANGE)]
+    return [kernel(start, min(start + _MOST_ROWS, n), *arguments) for start in range(0, n, _MOST_ROWS)]
 
 
-def across(threads: int) -> Spread:
-    """A `Spread` for one large frame."""
+def across(asked: int | None) -> Spread:
+    """A `Spread` for one large frame, on the threads asked for."""
 
     def spread(kernel: Callable[..., Any], n: int, *arguments: Any) -> list[Any]:
-        if threads == 1 or n < _RANGE // 2:
+        if n < _FEWEST_ROWS or (threads := thread_count(asked)) == 1:
             return in_turn(kernel, n, *arguments)
-        size = -(-n // (threads * -(-n // (threads * _RANGE))))
+        size = -(-n // (threads * max(3, -(-n // (threads * _MOST_ROWS)))))  # several each, since they differ in cost
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(lambda start: kernel(start, min(start + size, n), *arguments), range(0, n, size)))
 

@@ -19,7 +19,8 @@ from aimtraj.system.checks import usable
 from aimtraj.system.chemistry import Chemistry
 from aimtraj.system.records import Flag, Frames, Request, System
 
-_BATCH_ROWS = 6000  # evaluated together: enough to hide Python's overhead, few enough to stay in the last cache
+_BATCH_ROWS = 3000  # evaluated together: enough to hide Python's overhead, few enough for the allocator to reuse memory
+_GPU_SCALE = 32  # a GPU takes batches so many times as large, to hide the launch of each operation
 _BATCH_ATOMS = 400_000  # read together
 _BATCH_CONTACTS = 1_000_000
 _LARGE_FRAME = 100_000  # rows from which threads share one frame, since each frame in flight takes memory
@@ -31,11 +32,11 @@ class Engine:
     def __init__(self, system: System, first: Frames, request: Request, method: Method) -> None:
         atoms = system.atoms
         self._request, self._evaluator = request, Evaluator(method)
-        self._chemistry = Chemistry(
+        self.chemistry = Chemistry(
             system, first.positions[0], first.boxes[0], int(first.frames[0]), self._evaluator.needs_charge
         )
-        self._layout = layout = lay_out(request, self._chemistry, self._evaluator.reach.scope)
-        state, card = self._chemistry.first, self._evaluator.card
+        self._layout = layout = lay_out(request, self.chemistry, self._evaluator.reach.scope)
+        state, card = self.chemistry.first, self._evaluator.card
         self._contacts = ContactSums(len(atoms), layout.groups, layout.contacts)
         ends, pairs = np.unique(np.sort(layout.pairs), return_inverse=True)
         pairs, self._pair_columns = np.unique(pairs.reshape(-1, 2), axis=0, return_inverse=True)
@@ -53,17 +54,21 @@ class Engine:
             atom_units={} if request.contacts_only else dict(card.atom_units),
             pair_units=dict(card.pair_units),
             model=self._evaluator.description,
-            total_charge=self._chemistry.total_charge,
+            total_charge=self.chemistry.total_charge,
             position_stride=request.position_stride,
         )
-        block, rows = self._evaluate(replace(first.take(slice(1)), first_row=0), across(self.threads))
+        first = replace(first.take(slice(1)), first_row=0)
+        block, rows = self._evaluate(first, across(self.threads))
         self._empty = {name: table[:0].copy() for name, table in block.items()}
         pictures = block["positions"].nbytes if request.position_stride else 0
         self.frame_bytes = (
             sum(table.nbytes for table in block.values()) - pictures + pictures // (request.position_stride or 1)
         )
-        limits = _BATCH_ROWS // rows, _BATCH_ATOMS // len(atoms), _BATCH_CONTACTS // max(len(layout.contacts), 1)
-        self.batch_size, self._large = int(np.clip(min(limits), 1, 512)), rows >= _LARGE_FRAME
+        scale = _GPU_SCALE if method.device.startswith("cuda") else 1
+        limits = [scale * _BATCH_ROWS // rows, scale * _BATCH_ATOMS // len(atoms), scale * 512]
+        self.batch_size = max(1, min(*limits, _BATCH_CONTACTS // max(len(layout.contacts), 1)))
+        self._large = rows >= _LARGE_FRAME
+        self._trial = (first, block) if self.batch_size == 1 else None  # too dear to compute again
 
     @property
     def threads(self) -> int:
@@ -76,6 +81,9 @@ class Engine:
 
     def evaluate(self, frames: Frames) -> Block:
         """The results for some frames, on this thread unless a frame is very large."""
+        if (trial := self._trial) and frames.first_row == 0 and _same(frames, trial[0]):
+            self._trial = None
+            return trial[1]
         good = usable(frames.positions) & np.isfinite(frames.boxes).all(axis=(1, 2))
         if frames.flags is not None:
             good &= frames.flags & Flag.INVALID == 0
@@ -114,7 +122,7 @@ class Engine:
     def _evaluate(self, frames: Frames, spread: Spread, result_rows: Any = None) -> tuple[Block, int]:
         """The block for usable frames, and how many rows their graph has."""
         positions = np.require(frames.positions, np.float64, ["C", "W"])
-        done = self._evaluator(self._chemistry, positions, frames.boxes, frames.frames, self._layout.centres, spread)
+        done = self._evaluator(self.chemistry, positions, frames.boxes, frames.frames, self._layout.centres, spread)
         graph, block = done.batch.graph, _frame_tables(frames)
         block["flags"] |= np.array([state.changed * Flag.BONDS_CHANGED for state in done.batch.states], np.uint8)
         if done.output.outside_domain is not None:
@@ -147,7 +155,7 @@ class Engine:
         graph, names, indices = (
             done.batch.graph,
             list(self._evaluator.card.pair_units),
-            self._chemistry.system.atoms.indices,
+            self.chemistry.system.atoms.indices,
         )
         sums, terms = self._contacts(graph, done.output.pairs, len(names), self._request.terms)
         chosen = self._pairs(graph, done.output.pairs, len(names), False)[0][:, self._pair_columns.ravel()]
@@ -175,6 +183,11 @@ def _frame_tables(frames: Frames) -> Block:
     flags = np.zeros(len(frames), np.uint8) if frames.flags is None else frames.flags.astype(np.uint8)
     own: Block = {"frames": frames.frames, "times": frames.times, "boxes": frames.boxes, "flags": flags}
     return own | {f"series/{name}": values for name, values in frames.series.items()}
+
+
+def _same(a: Frames, b: Frames) -> bool:
+    one, other = (_frame_tables(frames) | {"positions": frames.positions} for frames in (a, b))
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k], equal_nan=True) for k in one)
 
 
 def _ragged(name: str, frames: Any, n_frames: int, columns: Mapping[str, NDArray[Any]]) -> Block:

@@ -85,10 +85,13 @@ class Chemistry:
         slack = np.where((numbers[molecules.bonds] == 1).any(axis=1), FIRM_HYDROGEN, FIRM_HEAVY)
         self._longest = BONDING_RADII[numbers[molecules.bonds]].sum(axis=1) + slack
 
-    def describes(self, positions: NDArray[np.float64], box: NDArray[np.float64]) -> bool:
-        """Whether another structure plainly has the first frame's bonds."""
+    def recognise(
+        self, positions: NDArray[np.float64], box: NDArray[np.float64], hops: tuple[float, ...]
+    ) -> Graph | None:
+        """The graph of another structure, if that plainly has the first frame's bonds."""
         _check_coordinates(self.system, positions, box, None)
-        return bool(self._unchanged(build_graph(positions[None], box[None]), positions[None], [None])[0])
+        graph = build_graph(positions[None], box[None], None, hops)
+        return graph if self._unchanged(graph, positions[None], [None])[0] else None
 
     def _unchanged(self, graph: Graph, positions: NDArray[np.float64], frames: Any) -> NDArray[np.bool_]:
         """(F,) which frames plainly have the first frame's bonds. Refuses atoms that overlap."""

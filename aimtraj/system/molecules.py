@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import breadth_first_order
 
+from aimtraj.kernels.jit import kernel
 from aimtraj.neighbors import build_graph
 from aimtraj.system.elements import COVALENT_RADII, VALENCES
 from aimtraj.system.records import Indices
@@ -47,9 +48,24 @@ class Molecules:
 
 
 def components(n: int, links: Indices) -> Indices:
-    """Label the connected components of `n` nodes joined by `links` (L, 2)."""
-    matrix = coo_array((np.ones(len(links), bool), (links[:, 0], links[:, 1])), shape=(n, n))
-    return connected_components(matrix, directed=False)[1]
+    """Label the connected components of `n` nodes joined by `links` (L, 2), in the order of their first nodes."""
+    return _components(int(n), np.require(links, np.int64, ["C", "W"]))
+
+
+@kernel
+def _components(n: int, links: Indices) -> Indices:
+    """Union-find. SciPy takes longer to check a small molecule's graph than the network takes to evaluate it."""
+    parents, count = np.arange(n), 0
+    for a, b in links:
+        while parents[a] != a or parents[b] != b:
+            parents[a], parents[b] = parents[parents[a]], parents[parents[b]]
+            a, b = parents[a], parents[b]
+        parents[max(a, b)] = min(a, b)
+    labels = np.empty(n, np.int32)
+    for node in range(n):
+        labels[node] = count if parents[node] == node else labels[parents[node]]
+        count += parents[node] == node
+    return labels
 
 
 def walk_molecules(labels: Indices, bonds: Indices, molecules: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

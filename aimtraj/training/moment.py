@@ -1,5 +1,6 @@
 """The moment network's trainable parameters, from which its weights are derived."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from aimtraj.models.moment.primitives import Geometry, geometry
 from aimtraj.models.moment.weights import FIRST_KNOT, KNOT_SPACING, KNOTS, Weights, assemble
 from aimtraj.system.elements import COVALENT_RADII, SYMBOLS, VALENCES
 from aimtraj.training.examples import Example
+from aimtraj.training.gradients import link
 
 _BUMPS = 12  # smooth functions of which each spline is a mixture
 _ION_RADII = {3: 0.9, 11: 1.15, 12: 1.0, 19: 1.5, 20: 1.3, 30: 1.0}  # covalent radii overstate a cation's reach
@@ -39,7 +41,7 @@ class Values(NamedTuple):
 
 
 class MomentNetwork(torch.nn.Module):
-    """One body with a pair head for each task, so that cheap labels can train it alongside the real ones.
+    """The network of q, λ and δ.
 
     Splines are mixtures of smooth bumps, and embeddings share a part by period and by valence, since labels are few.
     """
@@ -50,10 +52,8 @@ class MomentNetwork(torch.nn.Module):
     bumps: torch.Tensor
     typical: torch.Tensor
 
-    def __init__(self, shape: Shape, tasks: int = 1, fuse: bool = False) -> None:
-        """`fuse` makes training three times as fast on a CPU, after minutes of compiling with a C++ compiler."""
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.compiled = torch.compile(tensors.forward, dynamic=True) if fuse else tensors.forward
         self.shape, elements = shape, list(shape.elements)
         species = torch.zeros(len(SYMBOLS), dtype=torch.long)
         species[elements] = torch.arange(len(elements))
@@ -73,14 +73,12 @@ class MomentNetwork(torch.nn.Module):
         for name, value in buffers.items():
             self.register_buffer(name, value)
         self._falloff = torch.exp(-0.5 * stretch.clamp(min=0))[:, None]
-        start = _initial(shape, self.traits.shape[1], tasks)
+        start = _initial(shape, self.traits.shape[1])
         self.free = torch.nn.ParameterDict({name.replace(".", "/"): value for name, value in start.items()})
 
-    def arrays(self, task: int = 0) -> dict[str, torch.Tensor]:
-        """The weights of one task, by their names in a model file."""
-        arrays = {name.replace("/", "."): value for name, value in self.free.items() if not name.startswith("task")}
-        own = {name.partition("/")[2]: value for name, value in self.free.items() if name.startswith(f"task{task}/")}
-        arrays |= {f"pairs.{name}": value for name, value in own.items()}
+    def arrays(self) -> dict[str, torch.Tensor]:
+        """The weights, by their names in a model file."""
+        arrays = {name.replace("/", "."): value for name, value in self.free.items()}
         falling = self.bumps * self._falloff.to(self.bumps.device)
         for name, value in arrays.items():
             if name.endswith("radial"):
@@ -92,16 +90,22 @@ class MomentNetwork(torch.nn.Module):
         arrays["whitening.bias"] = torch.zeros(self.shape.features)
         return arrays
 
-    def forward(self, batch: Example, task: int = 0) -> Values:
-        weights: Weights = assemble(self.arrays(task), list(self.shape.cutoffs))
+    def forward(self, batch: Example) -> Values:
+        weights: Weights = assemble(self.arrays(), list(self.shape.cutoffs))
         species, n = self.species[batch.numbers], len(batch.numbers)
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
-        edges = [*(both_ways(pairs, layer.cutoff) for layer in weights.layers), pairs]
-        features, taken, summed, shared = (self.compiled if self.training else tensors.forward)(
-            weights, species, batch.reference, edges, [n] * len(edges)
-        )
+        *layers, last = staged(pairs, self.shape.cutoffs, n)
+        features, messages = tensors.describe(weights, species, batch.reference, layers)
+        taken, summed, found = tensors.read_pairs(weights, messages, last)
         charges = batch.reference + taken
-        return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
+        return Values(charges, batch.numbers - charges - 0.5 * summed, found.values, features)
+
+
+def staged(pairs: Geometry, cutoffs: Sequence[float], n: int) -> list[Any]:
+    """The stage of each layer and then of the pair head for `n` atoms, in the form that is fastest on their device."""
+    if pairs.distances.is_cpu:
+        return [[(link(pairs), 0, n)]] * len(cutoffs)
+    return [[(edges, 0, n)] for edges in (*(both_ways(pairs, cutoff) for cutoff in cutoffs[:-1]), pairs)]
 
 
 def both_ways(pairs: Geometry, cutoff: float) -> Geometry:
@@ -120,7 +124,7 @@ def _traits(elements: list[int]) -> torch.Tensor:
     return torch.tensor(np.hstack([0.6 * np.eye(len(elements)), *(0.5 * part for part in shared)]), dtype=torch.float32)
 
 
-def _initial(shape: Shape, traits: int, tasks: int) -> dict[str, torch.Tensor]:
+def _initial(shape: Shape, traits: int) -> dict[str, torch.Tensor]:
     def matrix(*size: int, gain: float = 1.0) -> torch.Tensor:
         return torch.randn(size) * gain / size[-2] ** 0.5
 
@@ -139,11 +143,9 @@ def _initial(shape: Shape, traits: int, tasks: int) -> dict[str, torch.Tensor]:
             **linear(f"layers.{k}.update", shape.hidden, features, gain=0.5),
             **linear(f"layers.{k}.gates", features, (sent + 1) * width, gain=0.7, bias=0.3),
         }
-    for task in range(tasks):
-        start |= {
-            f"task{task}.radial": matrix(_BUMPS, 2 * pair_width),
-            f"task{task}.hidden": matrix(3 * pair_width, pair_width),
-            f"task{task}.decay": torch.zeros(_BUMPS, 2),
-            f"task{task}.readout": torch.randn(2, pair_width) * 0.05,
-        }
-    return start
+    return start | {
+        "pairs.radial": matrix(_BUMPS, 2 * pair_width),
+        "pairs.hidden": matrix(3 * pair_width, pair_width),
+        "pairs.decay": torch.zeros(_BUMPS, 2),
+        "pairs.readout": torch.randn(2, pair_width) * 0.05,
+    }

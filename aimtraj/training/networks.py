@@ -9,11 +9,11 @@ import torch
 from aimtraj.models.file import Stored
 from aimtraj.models.heads.tensors import atom_values, pair_values
 from aimtraj.models.heads.weights import head_of
-from aimtraj.models.moment import custom
+from aimtraj.models.moment import custom, tensors
 from aimtraj.models.moment.primitives import geometry, pair_head
 from aimtraj.models.moment.weights import assemble
 from aimtraj.models.schnet import body as schnet
-from aimtraj.training.moment import MomentNetwork, both_ways
+from aimtraj.training.moment import MomentNetwork, staged
 from aimtraj.training.samples import Sample
 
 _FIXED = ("scaling", "domain", "intervals", "mean", "gain", "gaussians")
@@ -48,11 +48,8 @@ class PropertyNetwork(torch.nn.Module):
             weights = assemble(arrays, settings["cutoffs"])
             radii = self.moment.radii[batch.species]
             pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, radii)
-            edges, counts = (
-                [both_ways(pairs, layer.cutoff) for layer in weights.layers],
-                [len(radii)] * len(weights.layers),
-            )
-            features, messages = custom.describe(weights, batch.species, batch.reference, edges, counts)
+            *layers, [(pairs, _, _)] = staged(pairs, settings["cutoffs"], len(radii))
+            features, messages = tensors.describe(weights, batch.species, batch.reference, layers)
             if "pairs" in settings:
                 return custom.signed(pair_head(pairs, messages, weights.pairs)[0], batch.envelope), features
         elif self.stored.kind == schnet.KIND:

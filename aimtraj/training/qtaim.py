@@ -19,7 +19,7 @@ from aimtraj.training.moment import MomentNetwork, Values
 COVERAGE = 0.9
 
 
-def loss(values: Values, batch: Example, with_localization: bool = True) -> torch.Tensor:
+def loss(values: Values, batch: Example) -> torch.Tensor:
     """Absolute errors per atom. Small δ weigh more, as contacts are sums of them, and so does each such sum."""
 
     def size(errors: torch.Tensor, floor: float) -> torch.Tensor:
@@ -28,16 +28,16 @@ def loss(values: Values, batch: Example, with_localization: bool = True) -> torc
     errors = values.delocalization - batch.delocalization
     total = size(values.charges - batch.charges, 1e-3).sum()
     total += 0.35 * size(errors * (batch.delocalization.abs() + 0.02).rsqrt(), 1e-3).sum()
-    if with_localization:
-        total += 0.7 * size(values.localization - batch.localization, 1e-3).sum()
+    total += 0.7 * size(values.localization - batch.localization, 1e-3).sum()
     between = errors.new_zeros(len(batch.numbers)).index_add(0, batch.structure, errors * batch.between)
     return (total + between.abs().sum()) / len(batch.numbers)
 
 
-def batches(examples: Sequence[Example], atoms: int, rng: np.random.Generator) -> Iterator[Example]:
-    """Shuffled batches of about so many atoms, without end."""
-    for rows in batch_rows([len(example.numbers) for example in examples], atoms, rng):
-        yield collate([examples[k] for k in rows])
+def batches(sources: Sequence[tuple[Sequence[Example], int]], rng: np.random.Generator) -> Iterator[Example]:
+    """Shuffled batches without end, each with about so many atoms from each source's examples."""
+    streams = [(own, batch_rows([len(x.numbers) for x in own], atoms, rng)) for own, atoms in sources]
+    while True:
+        yield collate([own[k] for own, rows in streams for k in next(rows)])
 
 
 @torch.no_grad()
@@ -46,6 +46,16 @@ def evaluate(network: MomentNetwork, examples: Sequence[Example]) -> tuple[Value
     network.eval()
     parts = [network(collate(chunk)) for chunk in itertools.batched(examples, 32, strict=False)]
     return Values(*map(torch.cat, zip(*parts, strict=True))), collate(examples)
+
+
+def relabelled(examples: Sequence[Example], values: Values) -> list[Example]:
+    """The examples with a network's values, which are end to end, for their labels."""
+    atoms, pairs = [len(x.numbers) for x in examples], [len(x.first) for x in examples]
+    parts = values.charges.split(atoms), values.localization.split(atoms), values.delocalization.split(pairs)
+    return [
+        example._replace(charges=q.numpy(), localization=own.numpy(), delocalization=shared.numpy())
+        for example, q, own, shared in zip(examples, *parts, strict=True)
+    ]
 
 
 def export(network: MomentNetwork, card: Card, training: Sequence[Example], held_out: Sequence[Example]) -> Stored:

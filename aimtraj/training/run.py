@@ -1,9 +1,7 @@
 """A training run, from a recipe to a model file."""
 
 import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from os import PathLike
@@ -23,6 +21,7 @@ from aimtraj.training import cards
 from aimtraj.training.assessment import error_table, parities
 from aimtraj.training.data import Structure, read_structures
 from aimtraj.training.recipe import QTAIM, Recipe, make_recipe
+from aimtraj.training.setting import check_model_path, import_torch, torch_state
 from aimtraj.training.splits import Split, bond_graph, draw_split, read_split
 
 if TYPE_CHECKING:
@@ -63,10 +62,7 @@ def train(
     """
     own = make_recipe(recipe, keys)
     path, figure, checkpoint = _outputs(own, resume, overwrite)
-    try:
-        import torch
-    except ImportError as error:
-        raise AimtrajError("Training needs torch. Install aimtraj's `train` extra.") from error
+    torch = import_torch()
     import pandas as pd
 
     from aimtraj.training import figures, loop, tuning
@@ -85,7 +81,7 @@ def train(
     schedule = own.steps or steps, own.batch_atoms, own.learning_rate or (3e-4 if start else 3e-3), own.weight_decay
     identity = sha256(json.dumps(summary).encode()).hexdigest()
     plan = loop.Plan(*schedule, own.patience, own.seed, _device(torch, own.device), identity)
-    with _torch_state(torch, own):
+    with torch_state(torch, own.threads, own.seed):
         task = (IndicesTask if name == QTAIM else PropertyTask)(own, card, structures, chemistries, split, start)
         progress = loop.run(task, split, plan, checkpoint, resume and checkpoint.exists(), verbose)
         stored = task.export()
@@ -104,18 +100,14 @@ def train(
 def _outputs(recipe: Recipe, resume: bool, overwrite: bool) -> tuple[Path, Path, Path]:
     """The model file, its figure and its checkpoint, checked before any work is done."""
     path = Path(recipe.output).expanduser()
-    if path.suffix != ".safetensors" or path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise AimtrajError(
-            f"Cannot write a model to {path}. Name a .safetensors file in a folder that can be written to."
-        )
+    check_model_path(path, overwrite)
     figure, checkpoint = path.with_suffix(".png"), path.with_suffix(".checkpoint")
     if checkpoint.exists() and not (resume or overwrite):
         raise AimtrajError(
             f"{checkpoint} holds a run that was stopped. Go on (--resume), or start again (--overwrite)."
         )
-    for file in (path, figure):
-        if file.exists() and not overwrite:
-            raise AimtrajError(f"{file} already exists. Choose another output, or replace it (--overwrite).")
+    if figure.exists() and not overwrite:
+        raise AimtrajError(f"{figure} already exists. Choose another output, or replace it (--overwrite).")
     return path, figure, checkpoint
 
 
@@ -167,21 +159,3 @@ def _device(torch: Any, name: str) -> str:
     if name != "cpu" and not (name.partition(":")[0] == "cuda" and torch.cuda.is_available()):
         raise AimtrajError(f"torch finds no device {name!r}. Give 'auto', 'cpu', or 'cuda' where there is a GPU.")
     return name
-
-
-@contextmanager
-def _torch_state(torch: Any, recipe: Recipe) -> Iterator[None]:
-    """Seeded and on the recipe's threads, leaving torch as it was found."""
-    threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
-    flushing = not (torch.tensor(1e-39, dtype=torch.float32) * 1).item()
-    try:
-        torch.set_num_threads(recipe.threads)
-        torch.set_default_dtype(torch.float32)
-        torch.set_flush_denormal(True)
-        with torch.random.fork_rng([]), torch.enable_grad():
-            torch.default_generator.manual_seed(recipe.seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_default_dtype(dtype)
-        torch.set_flush_denormal(flushing)

@@ -38,5 +38,5 @@ class TunedMoment(MomentNetwork):
                 parameter.zero_()
             self._offsets = {name: torch.tensor(stored.arrays[name]) - x for name, x in super().arrays().items()}
 
-    def arrays(self, task: int = 0) -> dict[str, torch.Tensor]:
-        return {name: x + self._offsets[name].to(x.device) for name, x in super().arrays(task).items()}
+    def arrays(self) -> dict[str, torch.Tensor]:
+        return {name: x + self._offsets[name].to(x.device) for name, x in super().arrays().items()}

@@ -29,7 +29,7 @@ def worth(structure):
 
 
 def choose(rng, category, candidates):
-    """The candidate most worth a label. A first draw that is held out is kept, so that the test set stays a fair one."""
+    """The candidate most worth a label. A first draw that is held out is kept, to keep the test set fair."""
     first = structures(rng, category)[0]
     if split(first) != "training" or not worth(first):
         return first

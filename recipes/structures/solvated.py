@@ -47,7 +47,9 @@ def _smiles(structure: Structure, own: np.ndarray, charge: int) -> str:
     symbols = [SYMBOLS[z] for z in structure.numbers[own]]
     if len(symbols) == 1:
         return f"[{symbols[0]}{charge:+}]"
-    rows = (f"{symbol} {x:.3f} {y:.3f} {z:.3f}" for symbol, (x, y, z) in zip(symbols, structure.positions[own], strict=True))
+    rows = (
+        f"{symbol} {x:.3f} {y:.3f} {z:.3f}" for symbol, (x, y, z) in zip(symbols, structure.positions[own], strict=True)
+    )
     mol = Chem.MolFromXYZBlock("\n".join([str(len(symbols)), "", *rows]))
     try:
         rdDetermineBonds.DetermineBonds(mol, charge=charge)

@@ -55,7 +55,7 @@ def wait_for(condition):
 def test_a_script_that_never_closes_loses_nothing(path):
     as_if_large = (  # such frames need a thread pool, which Python refuses at exit
         "from aimtraj.engine import threads, trajectory\n"
-        "trajectory._LARGE_FRAME, threads._RANGE, trajectory.thread_count = 1, 4, lambda asked: 2\n"
+        "trajectory._LARGE_FRAME, threads._FEWEST_ROWS, trajectory.thread_count = 1, 2, lambda asked: 2\n"
     )
     assert script(as_if_large + "simulation.step(300)", path).communicate() == ("", "")
     assert steps(path) == list(range(10, 301, 10))

@@ -17,6 +17,8 @@ from aimtraj.models.protocol import Pairs, Spread
 from aimtraj.neighbors import Graph, Rows
 
 _BLOCK = 24
+_LARGE = 1 << 20  # numbers
+_USUAL_PAIRS = 96  # of a row with later ones; memory that is never touched costs nothing, so this is generous
 
 
 def run(
@@ -51,8 +53,13 @@ def describe(
     return features, messages
 
 
+def _aligned(size: int) -> NDArray[np.float32]:
+    """NumPy asks for huge pages, which spare a large frame most of its page faults. A kernel has less overhead."""
+    return aligned(size) if size > _LARGE else _aligned_in_kernel(size)
+
+
 @kernel
-def _aligned(size: int) -> Any:
+def _aligned_in_kernel(size: int) -> Any:
     return aligned(size)
 
 
@@ -97,36 +104,33 @@ def _novelty(start: int, stop: int, features: Any, whitening: Dense, novelty: An
             novelty[block + row] = np.sqrt(total(squares) / width)
 
 
+def pair_rows(start: int, stop: int, *arguments: Any) -> tuple[Any, Any, Any, Any]:
+    """The pairs of a range of rows: their two rows, δ and transfer. `arguments` are the rows, radii, head and messages."""
+    room = _USUAL_PAIRS * (stop - start)
+    table, size = np.empty((4, room), np.float32), 0
+    while (reached := _fill_pairs(start, stop, size, table, *arguments))[0] < stop:
+        (start, size), table = reached, np.hstack([table, np.empty_like(table)])
+    first, second, shared, transfer = table[:, : reached[1]]
+    return first.view(np.int32), second.view(np.int32), shared, transfer
+
+
 @kernel
-def pair_rows(
-    start: int, stop: int, rows: Rows, radii: Any, head: PairHead, messages: Any
-) -> tuple[Any, Any, Any, Any]:
+def _fill_pairs(
+    start: int, stop: int, size: int, table: Any, rows: Rows, radii: Any, head: PairHead, messages: Any
+) -> tuple[int, int]:
+    """Add rows' pairs after the first `size` while they fit. Returns the next row, and the new size."""
     edges, work = Surroundings(rows, radii, aligned(SCRATCH_SIZE)), aligned(PAIR_BLOCK * 6 * messages.shape[2])
-    ends, values = np.empty((2, 0), np.int32), np.empty((2, 0), np.float32)
-    size = 0
+    ends = table.view(np.int32)
     for row in range(start, stop):
         n = pair_row(edges, row, messages, head, work)
-        if size + n > ends.shape[1]:  # pages that are never touched cost nothing, so guess high
-            room = 2 * size + n + 96 * (stop - row)
-            old_ends, old_values, ends, values = (
-                ends,
-                values,
-                np.empty((2, room), np.int32),
-                np.empty((2, room), np.float32),
-            )
-            for k in range(size):
-                ends[0, k], ends[1, k], values[0, k], values[1, k] = (
-                    old_ends[0, k],
-                    old_ends[1, k],
-                    old_values[0, k],
-                    old_values[1, k],
-                )
+        if size + n > table.shape[1]:
+            return row, size
         for e in range(n):
             at = np.uint64(size + e)
             ends[0, at], ends[1, at] = row, peek(edges.scratch, ID + e)
-            values[0, at], values[1, at] = peek(edges.scratch, e), peek(edges.scratch, FIELD + e)
+            table[2, at], table[3, at] = peek(edges.scratch, e), peek(edges.scratch, FIELD + e)
         size += n
-    return ends[0, :size], ends[1, :size], values[0, :size], values[1, :size]
+    return stop, size
 
 
 @kernel

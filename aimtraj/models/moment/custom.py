@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from aimtraj.models.file import Stored
 from aimtraj.models.heads.weights import pad
-from aimtraj.models.moment import cpu
-from aimtraj.models.moment.network import begin, interact
+from aimtraj.models.moment import cpu, tensors
 from aimtraj.models.moment.primitives import Geometry, geometry, pair_head
-from aimtraj.models.moment.weights import Weights, assemble
+from aimtraj.models.moment.weights import assemble
 from aimtraj.models.pairs import PairList, envelope
 from aimtraj.models.property import PropertyModel, on_device
 from aimtraj.models.protocol import Batch
+from aimtraj.models.search import Search
 from aimtraj.neighbors import Edges
 
 KIND = "moment-property"
@@ -39,8 +39,9 @@ class MomentBody:
         """The same on the device of `species` and `arrays`."""
         like, counts = arrays["embedding"], shells[-2::-1]
         radii = like.new_tensor(self.radii)[species]
-        edges = [_expand(batch.graph.edges(r, 0, n), radii) for r, n in zip(self.cutoffs, counts, strict=False)]
-        found = describe(assemble(arrays, self.cutoffs), species, like.new_tensor(batch.reference), edges, counts)
+        search, weights = Search(batch.graph, like.device), assemble(arrays, self.cutoffs)
+        stages = [tensors.searched(search, r, n, radii) for r, n in zip(self.cutoffs, counts, strict=False)]
+        found = tensors.describe(weights, species, like.new_tensor(batch.reference), stages)
         return found[self._for_pairs].flatten(1)
 
 
@@ -58,14 +59,6 @@ class MomentPairModel(PropertyModel):
             head = assemble(on_device(self, batch.device), body.cutoffs).pairs
             shared = pair_head(edges, messages, head)[0].cpu().numpy()
         return signed(shared, envelope(pairs.distances, self.stored.settings["pairs"]))
-
-
-def describe(weights: Weights, species: Any, charges: Any, edges: Sequence[Geometry], counts: Sequence[int]) -> Any:
-    """The last layer's features and messages, on torch."""
-    features, messages = begin(species, charges, weights.embedding, weights.send)
-    for layer, own, n in zip(weights.layers, edges, counts, strict=True):
-        features, messages = interact(own, 0, n, features, messages, layer)
-    return features, messages
 
 
 def signed(shared: Any, faded: Any) -> Any:

@@ -164,7 +164,7 @@ def _gather(edges: Surroundings, start: int, stop: int, messages: Any, layer: La
 
 
 @inline
-def _mix(moments: Any, mix: Any) -> Any:
+def mix_channels(moments: Any, mix: Any) -> Any:
     """Room for a scalar, then the vector and perhaps the tensor with their channels mixed; flat."""
     n, parts, width = len(moments), (len(mix) + 1) ** 2, mix.shape[2]
     mixed, flat, zeros = aligned(n * parts * width), moments.reshape(-1), np.zeros(width, np.float32)
@@ -184,9 +184,9 @@ def _mix(moments: Any, mix: Any) -> Any:
 
 
 @twin(primitives.invariants)
-def _invariants(features: Any, moments: Any, mix: Any) -> Any:
+def _invariants(moments: Any, features: Any, mix: Any) -> Any:
     (n, own), width = features.shape, moments.shape[2]
-    mixed, out = _mix(moments, mix), aligned(n * (own + 4 * width))
+    mixed, out = mix_channels(moments, mix), aligned(n * (own + 4 * width))
     for row in range(n):
         to = row * (own + 4 * width)
         for c in range(0, own, LANES):
@@ -207,9 +207,9 @@ def _invariants(features: Any, moments: Any, mix: Any) -> Any:
 
 
 @twin(primitives.compose)
-def _compose(gates: Any, moments: Any, send: Any) -> Any:
+def _compose(moments: Any, gates: Any, send: Any) -> Any:
     n, parts, width = len(gates), (len(send) + 1) ** 2, send.shape[2]
-    messages = _mix(moments, send)
+    messages = mix_channels(moments, send)
     for row in range(n):
         for c in range(0, width, LANES):
             at, gate = row * parts * width + c, row * gates.shape[1] + c

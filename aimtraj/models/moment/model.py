@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from aimtraj.kernels.simd import aligned
 from aimtraj.models.file import Stored
 from aimtraj.models.moment import cpu, tensors
-from aimtraj.models.moment.primitives import geometry
 from aimtraj.models.moment.weights import Weights, assemble
 from aimtraj.models.protocol import Batch, Output, Pairs, Reach
+from aimtraj.models.search import Search
 from aimtraj.system.elements import SYMBOLS
 
 KIND = "moment"
@@ -61,16 +61,15 @@ class MomentModel:
         device = torch.device("cpu" if batch.device == "torch" else batch.device)
         weights, cutoffs = _on_device(self, device), self._settings["cutoffs"]
         species, charges, radii = (torch.from_numpy(array).to(device) for array in inputs)
-        counts, edges = batch.graph.shells[-2::-1], []
-        for k, (cutoff, n) in enumerate(zip(cutoffs, counts, strict=True)):
-            found = batch.graph.edges(cutoff, 0, n, half=k == len(cutoffs) - 1)
-            first, second, directions, distances = (torch.from_numpy(array).to(device) for array in found)
-            edges.append(geometry(first.long(), second.long(), directions, distances, radii))
+        search, (*counts, n) = Search(batch.graph, device), batch.graph.shells[-2::-1]
+        stages = [tensors.searched(search, *stage, radii) for stage in zip(cutoffs[:-1], counts, strict=True)]
         with torch.no_grad():
-            features, taken, summed, shared = tensors.forward(weights, species, charges, edges, counts)
-            novelty = weights.whitening.bias.addmm(features, weights.whitening.weight).square().mean(1).sqrt()
-        sums = torch.stack([taken, summed], 1).double().cpu().numpy()
-        return sums, novelty.cpu().numpy(), [Pairs(found.centres, found.neighbours, shared.cpu().numpy()[:, None])]
+            features, messages = tensors.describe(weights, species, charges, stages)
+            *sums, found = tensors.read_pairs(weights, messages, tensors.searched(search, cutoffs[-1], n, radii, True))
+            novelty = weights.whitening.bias.addmm(features[:n], weights.whitening.weight).square().mean(1).sqrt()
+        first, second, shared = (column.cpu().numpy() for column in found)
+        pairs = Pairs(first.astype(np.int32), second.astype(np.int32), shared[:, None])
+        return torch.stack(sums, 1)[:n].double().cpu().numpy(), novelty.cpu().numpy(), [pairs]
 
 
 @cache

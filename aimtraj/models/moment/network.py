@@ -21,6 +21,6 @@ def interact(edges: Any, start: int, stop: int, features: Any, messages: Any, la
     """The features and messages of rows start:stop after one layer."""
     own = features[start:stop]
     moments = gather(edges, start, stop, messages, layer)
-    hidden = dense(invariants(own, moments, layer.mix), layer.hidden, True, None)
+    hidden = dense(invariants(moments, own, layer.mix), layer.hidden, True, None)
     own = dense(hidden, layer.update, False, own)
-    return own, compose(dense(own, layer.gates, False, None), moments, layer.send)
+    return own, compose(moments, dense(own, layer.gates, False, None), layer.send)

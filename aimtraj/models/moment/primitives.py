@@ -1,8 +1,10 @@
 """The network's primitives in plain torch: for training, the GPU, and as the oracle of their twins in `fused`.
 
 Moments are (atoms, 9, C): a scalar, a vector and a traceless tensor in each channel. A message has 1, 4 or 9.
+The first argument of a primitive chooses its form, so that training can put kernels with gradients in its place.
 """
 
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 from aimtraj.models.moment.shapes import fade, harmonics, spline_weights
@@ -72,6 +74,7 @@ def dense(x: Any, layer: Dense, activate: bool, residual: Any) -> Any:
     return y if residual is None else y + residual
 
 
+@singledispatch
 def gather(edges: Geometry, start: int, stop: int, messages: Any, layer: Layer) -> Any:
     """The moments of rows start:stop: their own message, plus their neighbours' weighted by distance and direction."""
     splines = edges.splines * fade((1 - edges.distances / layer.cutoff).clamp(min=0))[:, None]
@@ -91,7 +94,8 @@ def gather(edges: Geometry, start: int, stop: int, messages: Any, layer: Layer) 
     return _join([a.index_add(0, edges.centres - start, b) for a, b in zip(own, terms, strict=True)])
 
 
-def invariants(features: Any, moments: Any, mix: Any) -> Any:
+@singledispatch
+def invariants(moments: Any, features: Any, mix: Any) -> Any:
     """The features, followed by four rotation invariants of each channel."""
     scalar, vector, tensor = moments.split([1, 3, 5], 1)
     mixed_vector, mixed_tensor = vector @ mix[0], tensor @ mix[1]
@@ -100,7 +104,8 @@ def invariants(features: Any, moments: Any, mix: Any) -> Any:
     return _join([features, _bound(found, LARGEST_SIGNAL)])
 
 
-def compose(gates: Any, moments: Any, send: Any) -> Any:
+@singledispatch
+def compose(moments: Any, gates: Any, send: Any) -> Any:
     """A message: scalars from the gates, then mixed moments times their gates."""
     scalar, *gates = gates[:, None].chunk(len(send) + 1, 2)
     parts = moments.split([1, 3, 5], 1)[1:]
@@ -110,15 +115,22 @@ def compose(gates: Any, moments: Any, send: Any) -> Any:
     return _join([_bound(scalar, LARGEST_SIGNAL), *shrunk])
 
 
-def pair_head(edges: Geometry, messages: Any, head: PairHead) -> tuple[Any, Any]:
-    """δ, the same from either end, and the charge that the centre takes, which changes sign with the ends."""
+@singledispatch
+def pair_inputs(edges: Geometry, messages: Any, radial: Any) -> tuple[Any, Any, Any]:
+    """The hidden layer's inputs and bias, which are the same from either end; and the difference of the ends' views."""
     first, second = messages.index_select(0, edges.centres), messages.index_select(0, edges.neighbours)
     ahead = edges.harmonics[:, :, None]
     back = ahead * ahead.new_tensor([1, -1, -1, -1, 1, 1, 1, 1, 1])[:, None]
-    view, bias = (edges.splines @ table for table in head.radial.unbind(1))
+    view, bias = (edges.splines @ table for table in radial.unbind(1))
     a, b = _silu((first * ahead).sum(1) + view), _silu((second * back).sum(1) + view)
-    hidden = _silu(bias.addmm(_join([a + b, a * b, (first * second).sum(1)]), head.hidden))
+    return _join([a + b, a * b, (first * second).sum(1)]), bias, a - b
+
+
+def pair_head(edges: Geometry, messages: Any, head: PairHead) -> tuple[Any, Any]:
+    """δ, the same from either end, and the charge that the centre takes, which changes sign with the ends."""
+    inputs, bias, difference = pair_inputs(edges, messages, head.radial)
+    hidden = _silu(bias.addmm(inputs, head.hidden))
     log_shared, log_scale = (edges.splines @ head.decay).unbind(1)
     envelope = fade(((head.cutoff - edges.distances) / PAIR_FADE).clamp(0, 1))
     shared = (hidden @ head.readout[0] + log_shared).clamp(max=2).exp() * envelope
-    return shared, _bound((hidden * (a - b)) @ head.readout[1] * log_scale.exp(), LARGEST_TRANSFER) * envelope
+    return shared, _bound((hidden * difference) @ head.readout[1] * log_scale.exp(), LARGEST_TRANSFER) * envelope

@@ -13,6 +13,7 @@ from aimtraj.models.heads.weights import tiled
 from aimtraj.models.protocol import Batch
 from aimtraj.models.schnet import cpu
 from aimtraj.models.schnet.network import Filter, Filtered, Interaction, filters, interact, layer_of
+from aimtraj.models.search import Search
 
 KIND = "schnet"
 
@@ -43,14 +44,9 @@ class SchNetBody:
 
     def on_torch(self, batch: Batch, species: Any, shells: Sequence[int], arrays: Mapping[str, Any]) -> Any:
         """The same on the device of `species` and `arrays`."""
-        import torch
-
-        counts, edges = shells[-2::-1], []
-        for cutoff, n in zip(self._settings["cutoffs"], counts, strict=True):
-            centres, neighbours, _, distances = (
-                torch.from_numpy(array).to(species.device) for array in batch.graph.edges(cutoff, 0, n)
-            )
-            edges.append((centres.long(), neighbours.long(), distances))
+        search, counts = Search(batch.graph, species.device), shells[-2::-1]
+        found = (search.edges(cutoff, n) for cutoff, n in zip(self._settings["cutoffs"], counts, strict=True))
+        edges = [(own.centres, own.neighbours, own.distances) for own in found]
         return forward(arrays, self._settings, species[: shells[-1]], edges, counts)
 
 

@@ -1,7 +1,8 @@
 """The sums over neighbours in plain torch: for the GPU, and as the oracle of their twins in `fused`."""
 
-from typing import Any
+from typing import Any, cast
 
+from aimtraj.models.search import Search
 from aimtraj.models.symmetry.functions import Terms, cosine_cutoff, gaussian_count, lengths
 from aimtraj.neighbors import Graph
 
@@ -12,10 +13,9 @@ def features(graph: Graph, n: int, species: Any, radial: Terms, angular: Terms, 
     """The symmetry functions (n, width) of the first rows, on the device of `species`."""
     import torch
 
-    out = torch.zeros(n * width, device=species.device)
+    out, search = torch.zeros(n * width, device=species.device), Search(graph, species.device)
     for terms in (radial, angular):
-        edges = (torch.from_numpy(array).to(species.device) for array in graph.edges(terms.cutoff, 0, n))
-        centres, neighbours, units, distances = edges
+        centres, neighbours, units, distances = cast(Any, search.edges(terms.cutoff, n))
         classes, weights = (torch.from_numpy(x).to(species.device)[species[neighbours]] for x in terms[2:4])
         weights, count = weights * cosine_cutoff(1 - distances / terms.cutoff), int(terms.classes.max()) + 1
         blocks = species[centres] * count + classes
