@@ -8,6 +8,8 @@ from aimtraj.errors import AimtrajError, AimtrajWarning
 if TYPE_CHECKING:
     from aimtraj import equilibration as equilibration
     from aimtraj import export as export
+    from aimtraj import labelling as labelling
+    from aimtraj import labels as labels
     from aimtraj import plot as plot
     from aimtraj import training as training
     from aimtraj.analysis import QTAIMAnalysis as QTAIMAnalysis
@@ -78,7 +80,7 @@ _HOMES = {
     "load": "store",
     "save": "store",
 }
-_MODULES: tuple[str, ...] = ("equilibration", "training", "events", "export", "pka", "plot")
+_MODULES: tuple[str, ...] = ("equilibration", "training", "labelling", "labels", "events", "export", "pka", "plot")
 
 __all__ = ["AimtrajError", "AimtrajWarning", *_HOMES]
 

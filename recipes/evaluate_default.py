@@ -1,4 +1,4 @@
-"""The figures of docs/model.md: `python -m recipes.evaluate_default`. Errors are those of `aimtraj.predict`."""
+"""The figures of docs/model-card.md: `python -m recipes.evaluate_default`. Errors are those of `aimtraj.predict`."""
 
 import os
 from collections import defaultdict
@@ -14,7 +14,8 @@ from aimtraj.labels import read_labels
 from recipes.splits import LABELS, split
 
 PROPERTIES = ("q", "λ", "bonded δ", "δ between molecules")
-CLASSES = ("neutral CHON molecules", "neutral CHON complexes", "with F, P, S, Cl, Br", "ions and their clusters")
+RAREST = "those with Mg, Ca, Zn or I"
+CLASSES = ("neutral CHON molecules", "neutral CHON complexes", "with F, P, S, Cl, Br, I", "ions and their clusters")
 
 
 def classes(label):
@@ -26,7 +27,7 @@ def classes(label):
         kind = CLASSES[3]
     else:
         kind = CLASSES[2] if label.numbers.max() > 8 else CLASSES[int(label.molecule.max() > 0)]
-    return kind, "all"
+    return kind, *[RAREST] * bool({12, 20, 30, 53} & set(label.numbers.tolist())), "all"
 
 
 def compare(label, model):
@@ -75,7 +76,7 @@ def main(
         for name in classes(label):
             by_class[name].append(values)
     print(f"| Structures | Count | {' | '.join(PROPERTIES)} |\n{'|---' * 6}|")
-    for name in (*CLASSES, "22-40 atoms", "bonds forming and breaking", "all"):
+    for name in (*CLASSES, "22-40 atoms", "bonds forming and breaking", RAREST, "all"):
         joined = [np.hstack(parts) for parts in zip(*by_class[name], strict=True)]
         errors = (f"{np.abs(np.subtract(*pair)).mean():.4f}" if pair.size else "" for pair in joined)
         print(f"| {name} | {len(by_class[name])} | {' | '.join(errors)} |")

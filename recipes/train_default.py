@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from recipes.splits import LABELS, split
 from recipes.teacher import SHAPE, Teacher, hinted
 
 TEACHERS = Path(__file__).parent / "work" / "teachers"
-LABELLED_ATOMS, POOL_ATOMS = 100, 300  # in one step of distilling
+LABELLED_ATOMS, POOL_ATOMS = 200, 700  # in one step of distilling
 
 app = typer.Typer()
 
@@ -37,27 +38,42 @@ def examples(part, with_hints=False):
     return found
 
 
-def start(seed):
-    torch.set_num_threads(1)  # batches are too small for more
+def configure():
+    torch.set_num_threads(1)  # its operations are too small for more
     torch.set_flush_denormal(True)
+
+
+def start(seed):
+    configure()
     torch.manual_seed(seed)
     return np.random.default_rng(seed)
 
 
-def train(network, sources, steps, rng):
-    """Each step takes so many atoms from each source, a pair of examples and that number."""
-    stream, losses = batches(sources, rng), []
+def train(network, sources, steps, rng, rate, floor, threads=1):
+    """In each step, each thread takes so many atoms from each source, which is a pair of examples and that number."""
+    stream, losses, weights = batches(sources, rng), [], list(network.parameters())
+
+    def gradients(batch):
+        value = loss(network(batch), batch, floor)
+        losses.append(value.item())
+        return torch.autograd.grad(value / threads, weights)
 
     def step_loss(_):
-        batch = next(stream)
-        value = loss(network(batch), batch)
-        losses.append(value.item())
-        return value
+        """A stand-in that has the threads' summed gradient."""
+        slopes = zip(*pool.map(gradients, [next(stream) for _ in range(threads)]), strict=True)
+        return torch.cat([x.ravel() for x in weights]) @ torch.cat([sum(own[1:], own[0]).ravel() for own in slopes])
 
-    for step in fit(network, step_loss, steps, rate=3e-3, weight_decay=0.02):
-        if (step + 1) % 2000 == 0:
-            print(f"step {step + 1}: loss {np.mean(losses[-2000:]):.4f}, {time.process_time():.0f} s", flush=True)
+    with ThreadPoolExecutor(threads, initializer=configure) as pool:
+        for step in fit(network, step_loss, steps, rate, weight_decay=0.02):
+            if (step + 1) % 2000 == 0:
+                print(f"step {step + 1}: loss {np.mean(losses):.4f}, {time.process_time():.0f} s", flush=True)
+                losses.clear()
     return network
+
+
+def new_teacher(training, rng):
+    """A teacher that has passed over its labels about 80 times."""
+    return train(Teacher(SHAPE, training), [(training, 300)], 4 * len(training), rng, rate=4e-3, floor=1e-3)
 
 
 def taught(teachers, pool):
@@ -69,21 +85,22 @@ def taught(teachers, pool):
 
 
 @app.command()
-def teach(seed: int = 0, steps: int = 20_000):
+def teach(seed: int = 0):
     """Fit one teacher to the quantum labels."""
-    rng, training = start(seed), examples("training", with_hints=True)
-    teacher = train(Teacher(SHAPE, training), [(training, 250)], steps, rng)
+    rng = start(seed)
+    teacher = new_teacher(examples("training", with_hints=True), rng)
     TEACHERS.mkdir(parents=True, exist_ok=True)
     torch.save(teacher, TEACHERS / f"{seed}.pt")
 
 
 @app.command()
-def distil(output: Path = DEFAULT, steps: int = 70_000, seed: int = 0):
+def distil(output: Path = DEFAULT, steps: int = 70_000, seed: int = 0, threads: int = 2):
     """Fit the fast network to the quantum labels, and to what the teachers say of the pool."""
     rng, training = start(seed), examples("training")
     teachers = [torch.load(path, weights_only=False) for path in sorted(TEACHERS.glob("*.pt"))]  # written by `teach`
     pool = list(taught(teachers, read_pool()))
-    network = train(MomentNetwork(SHAPE), [(training, LABELLED_ATOMS), (pool, POOL_ATOMS)], steps, rng)
+    sources = [(training, LABELLED_ATOMS // threads), (pool, POOL_ATOMS // threads)]
+    network = train(MomentNetwork(SHAPE), sources, steps, rng, rate=6e-3, floor=3e-3, threads=threads)
     details = {"method": DEFAULT_METHOD, "training_structures": len(training), "steps": steps, "seed": seed}
     details |= {"teachers": len(teachers), "distilled_structures": len(pool)}
     units = {"charges": "e", "localization": "e"}, {"delocalization": "e"}

@@ -1,6 +1,7 @@
 """A cell list over a batch of frames, and the search around one atom.
 
 Each atom of each frame has a slot, frame by frame and cell by cell. Any box works, however small or skewed.
+Searches carry ids in float32 lanes, so a batch has fewer than 2^24 slots.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +12,6 @@ from aimtraj.kernels.jit import kernel, leaf
 from aimtraj.kernels.lattice import transform
 from aimtraj.kernels.simd import LANES, compress, count_bits, less, load, sqrt, store
 
-MOST_SLOTS = 1 << 24  # searches carry ids in float32 lanes
 MOST_NEIGHBOURS = 8192
 FIELD = MOST_NEIGHBOURS + 3 * LANES  # a search writes five fields this far apart: unit x, y, z, distance and id
 DISTANCE, ID = 3 * FIELD, 4 * FIELD

@@ -19,18 +19,20 @@ from aimtraj.training.moment import MomentNetwork, Values
 COVERAGE = 0.9
 
 
-def loss(values: Values, batch: Example) -> torch.Tensor:
-    """Absolute errors per atom. Small δ weigh more, as contacts are sums of them, and so does each such sum."""
+def loss(values: Values, batch: Example, floor: float = 1e-3) -> torch.Tensor:
+    """Absolute errors per atom, level within the labels' noise, `floor`.
 
-    def size(errors: torch.Tensor, floor: float) -> torch.Tensor:
-        return (errors.square() + floor**2).sqrt()  # level within the labels' noise
+    Small δ weigh more, as contacts are sums of them, and so does each such sum.
+    """
+
+    def size(errors: torch.Tensor) -> torch.Tensor:
+        return (errors.square() + floor**2).sqrt().sum()
 
     errors = values.delocalization - batch.delocalization
-    total = size(values.charges - batch.charges, 1e-3).sum()
-    total += 0.35 * size(errors * (batch.delocalization.abs() + 0.02).rsqrt(), 1e-3).sum()
-    total += 0.7 * size(values.localization - batch.localization, 1e-3).sum()
     between = errors.new_zeros(len(batch.numbers)).index_add(0, batch.structure, errors * batch.between)
-    return (total + between.abs().sum()) / len(batch.numbers)
+    total = size(values.charges - batch.charges) + 0.7 * size(values.localization - batch.localization)
+    total += 0.35 * size(errors * (batch.delocalization.abs() + 0.02).rsqrt()) + between.abs().sum()
+    return total / len(batch.numbers)
 
 
 def batches(sources: Sequence[tuple[Sequence[Example], int]], rng: np.random.Generator) -> Iterator[Example]:
