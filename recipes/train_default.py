@@ -72,8 +72,8 @@ def train(network, sources, steps, rng, rate, floor, threads=1):
 
 
 def new_teacher(training, rng):
-    """A teacher that has passed over its labels about 80 times."""
-    return train(Teacher(SHAPE, training), [(training, 300)], 4 * len(training), rng, rate=4e-3, floor=1e-3)
+    """A teacher that has passed over its labels about 100 times."""
+    return train(Teacher(SHAPE, training), [(training, 300)], 5 * len(training), rng, rate=4e-3, floor=1e-3)
 
 
 def taught(teachers, pool):

@@ -151,7 +151,8 @@ def _clusters(
 ) -> Iterator[tuple[_Doubt, Cut]]:
     """Clusters about different atoms while there are any; then about the same ones, at well separated times."""
     covered: dict[int, list[int]] = {}  # the places at which each atom has been near a centre
-    seen, tries, uncut = set(), _MOST_TRIES * count, set()
+    seen: set[tuple[int, frozenset[int]]] = set()
+    tries, uncut = _MOST_TRIES * count, set()
     for gap in (len(frames), max(1, len(frames) // (3 * count))):
         for doubt in doubts:
             if doubt.row in uncut or any(abs(doubt.place - place) < gap for place in covered.get(doubt.row, ())):

@@ -1,15 +1,24 @@
 """The neighbour search in plain torch, so that a GPU is sent a batch's cell list and not its edges."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from aimtraj.neighbors import Edges, Graph
+from aimtraj.neighbors import Graph
 
 _ROWS = 16_384  # searched and evaluated together; the network's arrays for their edges take a few GB in a liquid
 
 
+class Edges(NamedTuple):
+    """`neighbors.Edges` as tensors."""
+
+    centres: Any
+    neighbours: Any
+    directions: Any
+    distances: Any
+
+
 class Search:
-    """The twin of `Graph.edges` on a device. Edges are tensors, ordered by centre."""
+    """The twin of `Graph.edges` on a device."""
 
     def __init__(self, graph: Graph, device: Any) -> None:
         import torch

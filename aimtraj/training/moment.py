@@ -96,9 +96,9 @@ class MomentNetwork(torch.nn.Module):
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
         *layers, last = staged(pairs, self.shape.cutoffs, n)
         features, messages = tensors.describe(weights, species, batch.reference, layers)
-        taken, summed, found = tensors.read_pairs(weights, messages, last)
+        taken, summed, (_, _, shared) = tensors.read_pairs(weights, messages, last)
         charges = batch.reference + taken
-        return Values(charges, batch.numbers - charges - 0.5 * summed, found.values, features)
+        return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
 
 
 def staged(pairs: Geometry, cutoffs: Sequence[float], n: int) -> list[Any]:

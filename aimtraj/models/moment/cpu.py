@@ -105,7 +105,7 @@ def _novelty(start: int, stop: int, features: Any, whitening: Dense, novelty: An
 
 
 def pair_rows(start: int, stop: int, *arguments: Any) -> tuple[Any, Any, Any, Any]:
-    """The pairs of a range of rows: their two rows, δ and transfer. `arguments` are the rows, radii, head and messages."""
+    """The pairs of a range of rows: their two rows, δ and transfer. `arguments` are the last four of the kernel's."""
     room = _USUAL_PAIRS * (stop - start)
     table, size = np.empty((4, room), np.float32), 0
     while (reached := _fill_pairs(start, stop, size, table, *arguments))[0] < stop:

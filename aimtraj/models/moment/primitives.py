@@ -75,7 +75,7 @@ def dense(x: Any, layer: Dense, activate: bool, residual: Any) -> Any:
 
 
 @singledispatch
-def gather(edges: Geometry, start: int, stop: int, messages: Any, layer: Layer) -> Any:
+def gather(edges: Any, start: int, stop: int, messages: Any, layer: Layer) -> Any:
     """The moments of rows start:stop: their own message, plus their neighbours' weighted by distance and direction."""
     splines = edges.splines * fade((1 - edges.distances / layer.cutoff).clamp(min=0))[:, None]
     r0, r1, r2, along, straight = (splines @ table for table in layer.radial.unbind(1))
@@ -116,7 +116,7 @@ def compose(moments: Any, gates: Any, send: Any) -> Any:
 
 
 @singledispatch
-def pair_inputs(edges: Geometry, messages: Any, radial: Any) -> tuple[Any, Any, Any]:
+def pair_inputs(edges: Any, messages: Any, radial: Any) -> tuple[Any, Any, Any]:
     """The hidden layer's inputs and bias, which are the same from either end; and the difference of the ends' views."""
     first, second = messages.index_select(0, edges.centres), messages.index_select(0, edges.neighbours)
     ahead = edges.harmonics[:, :, None]

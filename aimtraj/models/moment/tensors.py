@@ -6,7 +6,6 @@ from typing import Any
 from aimtraj.models.moment.network import begin, interact
 from aimtraj.models.moment.primitives import geometry, pair_head
 from aimtraj.models.moment.weights import Weights
-from aimtraj.models.protocol import Pairs
 from aimtraj.models.search import Search
 
 type Stage = Iterable[tuple[Any, int, int]]  # the edges of one layer or the pair head, for each range of its rows
@@ -15,7 +14,7 @@ type Stage = Iterable[tuple[Any, int, int]]  # the edges of one layer or the pai
 def searched(search: Search, cutoff: float, n: int, radii: Any, half: bool = False) -> Iterator[tuple[Any, int, int]]:
     """A stage whose edges are found as it is evaluated."""
     for edges, start, stop in search.parts(cutoff, n, half):
-        yield geometry(edges.centres, edges.neighbours, edges.directions, edges.distances, radii), start, stop
+        yield geometry(*edges, radii), start, stop
 
 
 def describe(weights: Weights, species: Any, charges: Any, stages: Sequence[Stage]) -> tuple[Any, Any]:
@@ -26,14 +25,14 @@ def describe(weights: Weights, species: Any, charges: Any, stages: Sequence[Stag
     return features, messages
 
 
-def read_pairs(weights: Weights, messages: Any, stage: Stage) -> tuple[Any, Any, Pairs]:
+def read_pairs(weights: Weights, messages: Any, stage: Stage) -> tuple[Any, Any, tuple[Any, Any, Any]]:
     """The charge that each row takes and its summed δ; and each pair with its δ, once, from the lower row."""
     found = [(edges.centres, edges.neighbours, *pair_head(edges, messages, weights.pairs)) for edges, _, _ in stage]
     first, second, shared, transfer = _joined(found)
     zeros = shared.new_zeros(len(messages))
     taken = zeros.index_add(0, first, transfer).index_add(0, second, -transfer)
     summed = zeros.index_add(0, first, shared).index_add(0, second, shared * (first != second))
-    return taken, summed, Pairs(first, second, shared)
+    return taken, summed, (first, second, shared)
 
 
 def _joined(parts: Sequence[Sequence[Any]]) -> Sequence[Any]:

@@ -1,6 +1,6 @@
 """The sums over neighbours in plain torch: for the GPU, and as the oracle of their twins in `fused`."""
 
-from typing import Any, cast
+from typing import Any
 
 from aimtraj.models.search import Search
 from aimtraj.models.symmetry.functions import Terms, cosine_cutoff, gaussian_count, lengths
@@ -15,7 +15,7 @@ def features(graph: Graph, n: int, species: Any, radial: Terms, angular: Terms, 
 
     out, search = torch.zeros(n * width, device=species.device), Search(graph, species.device)
     for terms in (radial, angular):
-        centres, neighbours, units, distances = cast(Any, search.edges(terms.cutoff, n))
+        centres, neighbours, units, distances = search.edges(terms.cutoff, n)
         classes, weights = (torch.from_numpy(x).to(species.device)[species[neighbours]] for x in terms[2:4])
         weights, count = weights * cosine_cutoff(1 - distances / terms.cutoff), int(terms.classes.max()) + 1
         blocks = species[centres] * count + classes
