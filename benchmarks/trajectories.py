@@ -68,7 +68,6 @@ def water():
 def solvent():
     files = (REFERENCE / "host-guest" / f"cb7-9.{suffix}" for suffix in ("prmtop", "rst7"))
     one = aimtraj.open_universe(*files)
-    one.dimensions = [*aimtraj.inputs.Trajectory(one).first_usable().boxes[0].diagonal(), 90, 90, 90]
     with tempfile.TemporaryDirectory() as folder:
         small, large = tiled(one, (1, 1, 1), folder, 400), tiled(one, (3, 2, 2), folder, 400)
         groups = {name: small.select_atoms(selection).indices for name, selection in HOST_GUEST.items()}

@@ -15,6 +15,7 @@ from aimtraj.labels import DEFAULT_METHOD, read_labels
 from aimtraj.models import DEFAULT
 from aimtraj.models.file import write_model
 from aimtraj.models.protocol import Card
+from aimtraj.system.molecules import components
 from aimtraj.training.descent import fit
 from aimtraj.training.examples import Example, prepare
 from aimtraj.training.moment import MomentNetwork, Values
@@ -76,6 +77,18 @@ def new_teacher(training, rng):
     return train(Teacher(SHAPE, training), [(training, 300)], 5 * len(training), rng, rate=4e-3, floor=1e-3)
 
 
+def local(example, slack):
+    """Whether each molecule's shared electrons account for the charge that it has gained or lost.
+
+    In a vacuum an electron may jump to a distant cation, in DFT now and then and in xTB often. In a solvent it does not.
+    """
+    ends = np.stack([example.first, example.second])
+    molecules = components(len(example.numbers), ends.T[~example.between])
+    gained = np.bincount(molecules, example.charges - example.reference)
+    shared = np.bincount(molecules[ends].ravel(), np.tile(example.delocalization * example.between, 2), len(gained))
+    return (np.abs(gained) < 0.45 * shared + slack).all()
+
+
 def taught(teachers, pool):
     """The pool as plain examples, with the teachers' mean for labels."""
     for chunk in itertools.batched(pool, 1024, strict=False):
@@ -94,11 +107,11 @@ def teach(seed: int = 0):
 
 
 @app.command()
-def distil(output: Path = DEFAULT, steps: int = 70_000, seed: int = 0, threads: int = 2):
+def distil(output: Path = DEFAULT, steps: int = 66_000, seed: int = 0, threads: int = 2):
     """Fit the fast network to the quantum labels, and to what the teachers say of the pool."""
-    rng, training = start(seed), examples("training")
+    rng, training = start(seed), [x for x in examples("training") if local(x, 0.08)]
     teachers = [torch.load(path, weights_only=False) for path in sorted(TEACHERS.glob("*.pt"))]  # written by `teach`
-    pool = list(taught(teachers, read_pool()))
+    pool = [x for x in taught(teachers, read_pool()) if local(x, 0.03)]
     sources = [(training, LABELLED_ATOMS // threads), (pool, POOL_ATOMS // threads)]
     network = train(MomentNetwork(SHAPE), sources, steps, rng, rate=6e-3, floor=3e-3, threads=threads)
     details = {"method": DEFAULT_METHOD, "training_structures": len(training), "steps": steps, "seed": seed}

@@ -103,7 +103,8 @@ def _check_labels(labels: Sequence[Label], start: Stored) -> None:
     for k, label in enumerate(labels):
         if lacking := " ".join(SYMBOLS[z] for z in sorted(set(label.numbers.tolist()) - set(start.card.elements))):
             raise AimtrajError(f"Label {k} has {lacking}, which {name} lacks. Remove it, or train a new model.")
-        if own and _plain(label.method) != _plain(own):
+        # AIMAll's summaries name no basis.
+        if own and _plain(label.method) not in (_plain(own), _plain(f"{own.partition('/')[0]} (AIMAll)")):
             raise AimtrajError(
                 f"Label {k} is at {label.method} and {name} at {own}, so the two would contradict each other. Label at "
                 f"{own}, or move the whole model to another level with `aimtraj train --start`."

@@ -31,7 +31,8 @@ def waters(n=60):
 @pytest.mark.parametrize("name", ["size", "bond"])
 def test_each_architecture_learns_each_kind_of_property(architecture, name, tmp_path):
     data, head = waters(), "shared" if name == "size" else "element"
-    keys = {"architecture": architecture, "property": name, "head": head, "steps": 100}
+    keys = {"architecture": architecture, "property": name, "head": head}
+    keys["steps"] = 200 if architecture == "moment" else 100  # it starts more slowly
     done = aimtraj.train(SMALL | keys, data=data, output=tmp_path / "m.safetensors")
     assert done.curve["validation"].min() < 0.4 * done.curve["validation"][0]
     # The engine's kernels, on the file, give the errors of the network that was trained.
