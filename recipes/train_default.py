@@ -80,7 +80,7 @@ def new_teacher(training, rng):
 def local(example, slack):
     """Whether each molecule's shared electrons account for the charge that it has gained or lost.
 
-    In a vacuum an electron may jump to a distant cation, in DFT now and then and in xTB often. In a solvent it does not.
+    In a vacuum an electron may jump to a distant cation, in DFT now and then and in xTB often. In solvent it does not.
     """
     ends = np.stack([example.first, example.second])
     molecules = components(len(example.numbers), ends.T[~example.between])
@@ -107,7 +107,7 @@ def teach(seed: int = 0):
 
 
 @app.command()
-def distil(output: Path = DEFAULT, steps: int = 66_000, seed: int = 0, threads: int = 2):
+def distil(output: Path = DEFAULT, steps: int = 54_000, seed: int = 0, threads: int = 2):
     """Fit the fast network to the quantum labels, and to what the teachers say of the pool."""
     rng, training = start(seed), [x for x in examples("training") if local(x, 0.08)]
     teachers = [torch.load(path, weights_only=False) for path in sorted(TEACHERS.glob("*.pt"))]  # written by `teach`

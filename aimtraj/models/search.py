@@ -1,11 +1,14 @@
-"""The neighbour search in plain torch, so that a GPU is sent a batch's cell list and not its edges."""
+"""A graph's edges as tensors. A GPU is sent the batch's cell list, and finds them itself."""
 
 from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from aimtraj.neighbors import Graph
 
-_ROWS = 16_384  # searched and evaluated together; the network's arrays for their edges take a few GB in a liquid
+# Searched and evaluated together, which takes about 1 GB in a liquid. Plain torch keeps large arrays for each edge.
+_ROWS, _FUSED_ROWS = 4096, 131_072
 
 
 class Edges(NamedTuple):
@@ -17,51 +20,65 @@ class Edges(NamedTuple):
     distances: Any
 
 
+class Lists(NamedTuple):
+    """The edges of a range of rows, as Triton kernels take them."""
+
+    ends: Any  # (rows + 1,) where each row's edges begin
+    centres: Any  # (E,) int32
+    neighbours: Any
+    vectors: Any  # (E, 4): the direction, then the distance
+
+
+@cache
+def has_kernels(device: Any) -> bool:
+    """Whether Triton can run there. It comes with torch on Linux, and needs a GPU of 2020 or later."""
+    import torch
+
+    return device.type == "cuda" and bool(find_spec("triton")) and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 class Search:
     """The twin of `Graph.edges` on a device."""
 
     def __init__(self, graph: Graph, device: Any) -> None:
+        self._graph, self._device, self.fused = graph, device, has_kernels(device)
+        cells, *rows = graph.rows
+        self._arrays = [self._sent(array) for array in (cells.coordinates, *cells[2:], *rows)] if self.fused else []
+
+    def ranges(self, n: int) -> Iterator[tuple[int, int]]:
+        """The first `n` rows in parts, so that memory stays bounded."""
+        size = _FUSED_ROWS if self.fused else _ROWS
+        return ((start, min(start + size, n)) for start in range(0, n, size))
+
+    def edges(self, cutoff: float, start: int, stop: int, half: bool = False) -> Edges:
+        """The edges from rows start:stop. `half` keeps those to the same or a later row."""
+        if self.fused:
+            _, centres, neighbours, vectors = self.lists(cutoff, start, stop, half)
+            return Edges(centres.long(), neighbours.long(), vectors[:, :3], vectors[:, 3])
+        centres, neighbours, *rest = map(self._sent, self._graph.edges(cutoff, start, stop, half))
+        return Edges(centres.long(), neighbours.long(), *rest)
+
+    def lists(self, cutoff: float, start: int, stop: int, half: bool) -> Lists:
+        """The same for kernels."""
         import torch
 
-        def sent(array: Any) -> Any:
-            return torch.from_numpy(array).to(device)
+        from aimtraj.kernels.gpu_search import search
 
-        (cells, ids, slots, frames), n = graph.rows, len(graph.rows.cells.atoms)
-        parts = sent(cells.coordinates)[:, :n].double()
-        self._positions, self._boxes, self._scales = (parts[:3] + parts[3:]).T.contiguous(), *map(sent, cells[-2:])
-        self._ids, self._slots, self._frames = (sent(array).long() for array in (ids[:n], slots, frames))
-        self._starts, self._first_cells, self._shapes = (sent(array).long() for array in cells[2:5])
+        xyz = self._arrays[0]
+        ends = xyz.new_zeros(stop - start + 1, dtype=torch.int32)
 
-    def parts(self, cutoff: float, n: int, half: bool = False) -> Iterator[tuple[Edges, int, int]]:
-        """The edges of the first `n` rows in ranges, each with its start and stop, so that memory stays bounded."""
-        for start in range(0, n, _ROWS):
-            stop = min(start + _ROWS, n)
-            yield self._edges(cutoff, start, stop, half), start, stop
+        def launch(size: int, fill: int) -> Lists:
+            found = Lists(ends, ends.new_empty(size), ends.new_empty(size), xyz.new_empty(size, 4))
+            with torch.cuda.device_of(xyz):
+                search[stop - start,](
+                    *self._arrays, *found, xyz.shape[1], float(cutoff), start, int(half), fill, num_warps=1
+                )
+            return found
 
-    def edges(self, cutoff: float, n: int) -> Edges:
-        """The edges of the first `n` rows."""
+        launch(0, 0)
+        return launch(int(ends.cumsum_(0)[-1]), 1)
+
+    def _sent(self, array: Any) -> Any:
         import torch
 
-        return Edges(*map(torch.cat, zip(*(edges for edges, _, _ in self.parts(cutoff, n)), strict=True)))
-
-    def _edges(self, cutoff: float, start: int, stop: int, half: bool) -> Edges:
-        import torch
-
-        frames, here = self._frames[start:stop], self._positions[self._slots[start:stop]]
-        boxes, scales, shapes = self._boxes[frames], self._scales[frames], self._shapes[frames, None]
-        middle, reach = here[:, None] @ scales[:, :3], cutoff * scales[:, 3:]
-        low = (middle - reach).floor().long()
-        counts = (middle + reach).floor().long() - low + 1
-        counts = counts.where(boxes.any(1, keepdim=True).any(2, keepdim=True), counts.minimum(shapes))  # open space
-        offsets = torch.cartesian_prod(*(torch.arange(n, device=low.device) for n in counts.amax((0, 1)).tolist()))
-        images, (x, y, z) = (low + offsets) // shapes, ((low + offsets) % shapes).unbind(2)
-        cells = self._first_cells[frames, None] + (z * shapes[..., 1] + y) * shapes[..., 0] + x
-        sizes = ((self._starts[cells + 1] - self._starts[cells]) * (offsets < counts).all(2)).ravel()
-
-        visits = torch.repeat_interleave(sizes)  # of one row to one cell, once for each atom there
-        slots = (self._starts[cells.ravel()] - sizes.cumsum(0) + sizes)[visits]
-        slots += torch.arange(len(slots), device=slots.device)
-        vectors = (self._positions[slots] - (here[:, None] - images.double() @ boxes).flatten(0, 1)[visits]).float()
-        centres, neighbours, distances = start + visits // len(offsets), self._ids[slots], vectors.norm(dim=1)
-        kept = ((distances < cutoff) & (distances > 0) & (neighbours >= centres * half)).nonzero()[:, 0]
-        return Edges(centres[kept], neighbours[kept], vectors[kept] / distances[kept, None], distances[kept])
+        return torch.from_numpy(array).to(self._device)

@@ -1,7 +1,7 @@
-"""The network's primitives in plain torch: for training, the GPU, and as the oracle of their twins in `fused`.
+"""The network's primitives in plain torch: for training, and as the oracle of their twins in `fused` and `gpu`.
 
 Moments are (atoms, 9, C): a scalar, a vector and a traceless tensor in each channel. A message has 1, 4 or 9.
-The first argument of a primitive chooses its form, so that training can put kernels with gradients in its place.
+The first argument of a primitive chooses its form, so that kernels for a GPU or with gradients can take its place.
 """
 
 from functools import singledispatch
@@ -126,7 +126,8 @@ def pair_inputs(edges: Any, messages: Any, radial: Any) -> tuple[Any, Any, Any]:
     return _join([a + b, a * b, (first * second).sum(1)]), bias, a - b
 
 
-def pair_head(edges: Geometry, messages: Any, head: PairHead) -> tuple[Any, Any]:
+@singledispatch
+def pair_head(edges: Any, messages: Any, head: PairHead) -> tuple[Any, Any]:
     """δ, the same from either end, and the charge that the centre takes, which changes sign with the ends."""
     inputs, bias, difference = pair_inputs(edges, messages, head.radial)
     hidden = _silu(bias.addmm(inputs, head.hidden))

@@ -13,8 +13,13 @@ type Stage = Iterable[tuple[Any, int, int]]  # the edges of one layer or the pai
 
 def searched(search: Search, cutoff: float, n: int, radii: Any, half: bool = False) -> Iterator[tuple[Any, int, int]]:
     """A stage whose edges are found as it is evaluated."""
-    for edges, start, stop in search.parts(cutoff, n, half):
-        yield geometry(*edges, radii), start, stop
+    for start, stop in search.ranges(n):
+        if search.fused:
+            from aimtraj.models.moment.gpu import Neighbourhood
+
+            yield Neighbourhood(*search.lists(cutoff, start, stop, half), radii), start, stop
+        else:
+            yield geometry(*search.edges(cutoff, start, stop, half), radii), start, stop
 
 
 def describe(weights: Weights, species: Any, charges: Any, stages: Sequence[Stage]) -> tuple[Any, Any]:

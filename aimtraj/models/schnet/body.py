@@ -45,7 +45,7 @@ class SchNetBody:
     def on_torch(self, batch: Batch, species: Any, shells: Sequence[int], arrays: Mapping[str, Any]) -> Any:
         """The same on the device of `species` and `arrays`."""
         search, counts = Search(batch.graph, species.device), shells[-2::-1]
-        found = (search.edges(cutoff, n) for cutoff, n in zip(self._settings["cutoffs"], counts, strict=True))
+        found = (search.edges(cutoff, 0, n) for cutoff, n in zip(self._settings["cutoffs"], counts, strict=True))
         edges = [(own.centres, own.neighbours, own.distances) for own in found]
         return forward(arrays, self._settings, species[: shells[-1]], edges, counts)
 

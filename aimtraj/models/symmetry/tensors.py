@@ -15,7 +15,7 @@ def features(graph: Graph, n: int, species: Any, radial: Terms, angular: Terms, 
 
     out, search = torch.zeros(n * width, device=species.device), Search(graph, species.device)
     for terms in (radial, angular):
-        centres, neighbours, units, distances = search.edges(terms.cutoff, n)
+        centres, neighbours, units, distances = search.edges(terms.cutoff, 0, n)
         classes, weights = (torch.from_numpy(x).to(species.device)[species[neighbours]] for x in terms[2:4])
         weights, count = weights * cosine_cutoff(1 - distances / terms.cutoff), int(terms.classes.max()) + 1
         blocks = species[centres] * count + classes
