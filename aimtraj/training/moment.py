@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from aimtraj.models.moment import tensors
-from aimtraj.models.moment.primitives import Geometry, geometry
+from aimtraj.models.moment.primitives import Geometry, geometry, turned
 from aimtraj.models.moment.weights import FIRST_KNOT, KNOT_SPACING, KNOTS, Weights, assemble
 from aimtraj.system.elements import COVALENT_RADII, SYMBOLS, VALENCES
 from aimtraj.training.examples import Example
@@ -51,6 +51,7 @@ class MomentNetwork(torch.nn.Module):
     traits: torch.Tensor
     bumps: torch.Tensor
     typical: torch.Tensor
+    falling: torch.Tensor
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -72,48 +73,49 @@ class MomentNetwork(torch.nn.Module):
         }
         for name, value in buffers.items():
             self.register_buffer(name, value)
-        self._falloff = torch.exp(-0.5 * stretch.clamp(min=0))[:, None]
+        self.register_buffer("falling", self.bumps * torch.exp(-0.5 * stretch.clamp(min=0))[:, None], persistent=False)
         start = _initial(shape, self.traits.shape[1])
         self.free = torch.nn.ParameterDict({name.replace(".", "/"): value for name, value in start.items()})
 
     def arrays(self) -> dict[str, torch.Tensor]:
         """The weights, by their names in a model file."""
         arrays = {name.replace("/", "."): value for name, value in self.free.items()}
-        falling = self.bumps * self._falloff.to(self.bumps.device)
         for name, value in arrays.items():
             if name.endswith("radial"):
                 pair = name.startswith("pairs")
-                arrays[name] = ((self.bumps if pair else falling) @ value).unflatten(1, (2 if pair else 5, -1))
+                arrays[name] = ((self.bumps if pair else self.falling) @ value).unflatten(1, (2 if pair else 5, -1))
         arrays["embedding"] = (self.traits @ arrays["embedding"]).unflatten(1, (2, -1))
         arrays["pairs.decay"] = self.typical + self.bumps @ arrays["pairs.decay"]
         arrays["whitening.weight"] = torch.eye(self.shape.features)
         arrays["whitening.bias"] = torch.zeros(self.shape.features)
         return arrays
 
-    def forward(self, batch: Example) -> Values:
+    def forward(self, batch: Example, near: Sequence[int] | None = None) -> Values:
         weights: Weights = assemble(self.arrays(), list(self.shape.cutoffs))
         species, n = self.species[batch.numbers], len(batch.numbers)
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
-        *layers, last = staged(pairs, self.shape.cutoffs, n)
+        *layers, last = staged(pairs, self.shape.cutoffs, n, near)
         features, messages = tensors.describe(weights, species, batch.reference, layers)
         taken, summed, (_, _, shared) = tensors.read_pairs(weights, messages, last)
         charges = batch.reference + taken
         return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
 
 
-def staged(pairs: Geometry, cutoffs: Sequence[float], n: int) -> list[Any]:
-    """The stage of each layer and then of the pair head for `n` atoms, in the form that is fastest on their device."""
-    if pairs.distances.is_cpu:
+def staged(pairs: Geometry, cutoffs: Sequence[float], n: int, near: Sequence[int] | None = None) -> list[Any]:
+    """The stage of each layer and then of the pair head for `n` atoms, in the form that is fastest on their device.
+
+    Pairs in order of distance may come with how many each layer takes, `near`, so that no shape depends on a value.
+    """
+    if pairs.distances.is_cpu and near is None:
         return [[(link(pairs), 0, n)]] * len(cutoffs)
-    return [[(edges, 0, n)] for edges in (*(both_ways(pairs, cutoff) for cutoff in cutoffs[:-1]), pairs)]
+    chosen = map(slice, near) if near else ((pairs.distances < cutoff).nonzero()[:, 0] for cutoff in cutoffs[:-1])
+    return [[(edges, 0, n)] for edges in (*(both_ways(pairs, rows) for rows in chosen), pairs)]
 
 
-def both_ways(pairs: Geometry, cutoff: float) -> Geometry:
-    """The pairs within a cutoff, as edges in both directions."""
-    within = (pairs.distances < cutoff).nonzero()[:, 0]
-    near = Geometry(*(column.index_select(0, within) for column in pairs))
-    parity = near.harmonics.new_tensor([1, -1, -1, -1, 1, 1, 1, 1, 1])
-    back = near._replace(centres=near.neighbours, neighbours=near.centres, harmonics=near.harmonics * parity)
+def both_ways(pairs: Geometry, rows: Any) -> Geometry:
+    """Some of the pairs, as edges in both directions."""
+    near = Geometry(*(column[rows] for column in pairs))
+    back = near._replace(centres=near.neighbours, neighbours=near.centres, harmonics=turned(near.harmonics))
     return Geometry(*map(torch.cat, zip(near, back, strict=True)))
 
 

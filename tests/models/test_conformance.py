@@ -86,11 +86,11 @@ def test_a_distant_ion_keeps_its_charge_and_shares_nothing(model):
         assert name != "delocalization" or matrix.min() >= 0
 
 
-def test_torch_and_a_pickled_copy_agree(model):
+def test_torch_and_a_pickled_copy_agree(model, device):
     for structure in (water_box((2, 2, 1)), (*from_smiles("CC(=O)OC"), None)):
         numbers, positions, box = structure
         expected = values(aimtraj.predict(numbers, positions, box=box, model=model))
-        assert_same(values(aimtraj.predict(numbers, positions, box=box, model=model, device="torch")), expected)
+        assert_same(values(aimtraj.predict(numbers, positions, box=box, model=model, device=device)), expected)
     assert_same(values(aimtraj.predict(numbers, positions, model=pickle.loads(pickle.dumps(model)))), expected)
 
 

@@ -20,11 +20,11 @@ def only(prediction):
 
 
 @pytest.mark.parametrize(("radial", "angular"), [(1, 1), (1, 2), (1, 3), (2, 4)])
-@pytest.mark.parametrize("device", ["cpu", "torch"])
 def test_each_type_of_function_follows_its_definition(radial, angular, device, tmp_path):
     expected, structure = write_nnaimgui(tmp_path, radial, angular), from_smiles("OCC#CC=O")
-    found = aimtraj.predict(*structure, model=tmp_path, raw=True, device=device)
-    np.testing.assert_allclose(found.charges, expected(*structure), atol=1e-5)
+    for name in ("cpu", device):
+        found = aimtraj.predict(*structure, model=tmp_path, raw=True, device=name)
+        np.testing.assert_allclose(found.charges, expected(*structure), atol=1e-5)
     np.testing.assert_allclose(
         our_functions(*structure, tmp_path), symmetry_functions(*structure, radial, angular), 1e-5, 1e-6
     )

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aimtraj.kernels.simd import aligned
+from aimtraj.models.devices import fetched, occupied
 from aimtraj.models.file import Stored
 from aimtraj.models.moment import cpu, tensors
 from aimtraj.models.moment.weights import Weights, assemble
 from aimtraj.models.protocol import Batch, Output, Pairs, Reach
 from aimtraj.models.search import Search
+from aimtraj.neighbors import Graph
 from aimtraj.system.elements import SYMBOLS
 
 KIND = "moment"
@@ -59,24 +61,31 @@ class MomentModel:
         import torch
 
         device = torch.device("cpu" if batch.device == "torch" else batch.device)
+        with occupied(device):
+            found = self._run_tensors(batch.graph, device, *(torch.from_numpy(array).to(device) for array in inputs))
+            sums, novelty, first, second, shared = fetched(found)
+        return sums, novelty, [Pairs(first, second, shared[:, None])]
+
+    def _run_tensors(self, graph: Graph, device: Any, species: Any, charges: Any, radii: Any) -> list[Any]:
+        import torch
+
         weights, cutoffs = _on_device(self, device), self._settings["cutoffs"]
-        species, charges, radii = (torch.from_numpy(array).to(device) for array in inputs)
-        search, (*counts, n) = Search(batch.graph, device), batch.graph.shells[-2::-1]
+        search, (*counts, n) = Search(graph, device), graph.shells[-2::-1]
         stages = [tensors.searched(search, *stage, radii) for stage in zip(cutoffs[:-1], counts, strict=True)]
-        with torch.no_grad():
-            features, messages = tensors.describe(weights, species, charges, stages)
-            *sums, found = tensors.read_pairs(weights, messages, tensors.searched(search, cutoffs[-1], n, radii, True))
-            novelty = weights.whitening.bias.addmm(features[:n], weights.whitening.weight).square().mean(1).sqrt()
-        first, second, shared = (column.cpu().numpy() for column in found)
-        pairs = Pairs(first.astype(np.int32), second.astype(np.int32), shared[:, None])
-        return torch.stack(sums, 1)[:n].double().cpu().numpy(), novelty.cpu().numpy(), [pairs]
+        features, messages = tensors.describe(weights, species, charges, stages)
+        last = tensors.searched(search, cutoffs[-1], n, radii, True)
+        *sums, (first, second, shared) = tensors.read_pairs(weights, messages, last)
+        novelty = weights.whitening.bias.addmm(features[:n], weights.whitening.weight).square().mean(1).sqrt()
+        return [torch.stack(sums, 1)[:n].double(), novelty, first.int(), second.int(), shared]
 
 
 @cache
 def _on_device(model: MomentModel, device: Any) -> Weights:
     import torch
 
-    return assemble(model.stored.arrays, model.stored.settings["cutoffs"], lambda x: torch.tensor(x, device=device))
+    return assemble(
+        model.stored.arrays, model.stored.settings["cutoffs"], lambda x: torch.tensor(x, device=device).contiguous()
+    )
 
 
 def _align(array: NDArray[Any]) -> NDArray[np.float32]:

@@ -45,6 +45,11 @@ def geometry(centres: Any, neighbours: Any, directions: Any, distances: Any, rad
     )
 
 
+def turned(harmonics: Any) -> Any:
+    """Edges' harmonics as their other ends see them."""
+    return _join([harmonics[:, :1], -harmonics[:, 1:4], harmonics[:, 4:]])
+
+
 def _silu(x: Any) -> Any:
     import torch
 
@@ -119,8 +124,7 @@ def compose(moments: Any, gates: Any, send: Any) -> Any:
 def pair_inputs(edges: Any, messages: Any, radial: Any) -> tuple[Any, Any, Any]:
     """The hidden layer's inputs and bias, which are the same from either end; and the difference of the ends' views."""
     first, second = messages.index_select(0, edges.centres), messages.index_select(0, edges.neighbours)
-    ahead = edges.harmonics[:, :, None]
-    back = ahead * ahead.new_tensor([1, -1, -1, -1, 1, 1, 1, 1, 1])[:, None]
+    ahead, back = edges.harmonics[:, :, None], turned(edges.harmonics)[:, :, None]
     view, bias = (edges.splines @ table for table in radial.unbind(1))
     a, b = _silu((first * ahead).sum(1) + view), _silu((second * back).sum(1) + view)
     return _join([a + b, a * b, (first * second).sum(1)]), bias, a - b
