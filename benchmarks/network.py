@@ -10,7 +10,6 @@ from timing import LABELS, best, cells, faster, longer
 
 import aimtraj
 from aimtraj.labels import read_labels
-from aimtraj.neighbors import build_graph
 
 # Multiplications and additions for each channel of an edge, counted in models/moment/fused.py. A spline takes five.
 FIRST_EDGE, LATER_EDGE, PAIR = 36, 61, 70
@@ -41,19 +40,23 @@ def operations(model, graph):
     return total + len(graph.edges(cutoffs[-1], half=True).centres) * (2 * hidden.size + PAIR * hidden.shape[1])
 
 
-def arithmetic():
-    from trajectories import liquid
-
+def water_batch(u, device="cpu"):
+    """The first frame of a box of water, as the model is given it."""
     from aimtraj.engine.method import Evaluator, Method
     from aimtraj.system.chemistry import Chemistry
     from aimtraj.system.records import Atoms, System
 
-    u, model = liquid(), aimtraj.load_model()
     numbers = np.where(u.atoms.names == "O", 8, 1).astype(np.int32)
     positions, boxes = u.atoms.positions[None].astype(float), np.diag(u.dimensions[:3]).astype(float)[None]
     chemistry = Chemistry(System(Atoms.from_numbers(numbers)), positions[0], boxes[0])
-    batch = Evaluator(Method(model))(chemistry, positions, boxes, [None]).batch
-    ours = operations(model, build_graph(positions, boxes)) / best(partial(model.evaluate, batch), 40) / 1e9
+    return Evaluator(Method(device=device))(chemistry, positions, boxes, [None]).batch
+
+
+def arithmetic():
+    from trajectories import liquid
+
+    model, batch = aimtraj.load_model(), water_batch(liquid())
+    ours = operations(model, batch.graph) / best(partial(model.evaluate, batch), 40) / 1e9
     matrix = np.ones((1024, 1024), np.float32)
     with threadpool_limits(1):
         theirs = 2 * 1024**3 / best(lambda: matrix @ matrix, 20) / 1e9

@@ -102,13 +102,11 @@ def _simulation(topology: app.Topology, system: openmm.System, positions: object
     return simulation
 
 
-def reporter() -> None:
-    """The row of the table."""
-    simulation = solvated_crown("CPU")
-    timing = measure(simulation, _GROUPS, 50, _FRAMES, _BLOCKS)
-    work = (
-        f"OpenMM's CPU platform, host and guest in {simulation.topology.getNumAtoms():,} atoms, 50 steps and a report"
-    )
+def reporter(platform: str = "CPU", frames: int = _FRAMES) -> None:
+    """The rows of the table."""
+    simulation = solvated_crown(platform)
+    timing, atoms = measure(simulation, _GROUPS, 50, frames, _BLOCKS), simulation.topology.getNumAtoms()
+    work = f"OpenMM's {platform} platform, host and guest in {atoms:,} atoms, 50 steps and a report"
     times = duration(timing.without * (1 + timing.slowdown)), "without the reporter", duration(timing.without)
     cells(work, *times, f"{timing.slowdown:.1%} ± {timing.scatter:.1%} slower", "2%")
     shares = duration(timing.blocking), "the background thread's work", duration(timing.work)

@@ -24,6 +24,7 @@ PARTS = {  # each is the function of that name in this module of the folder
     "labelling": "labelling",
     "eem": "eem",
     "pka": "pka",
+    "gpu": "gpu",
 }
 
 if __name__ == "__main__":

@@ -34,10 +34,10 @@ class Deck:
             self.columns.append(column)
 
 
-def recorded(network, deck, floor, chosen, rate, compiled):
+def recorded(network, deck, floor, chosen, rate, decay, compiled):
     """A graph of one step on the batch `chosen`, the optimizers, and the tensor that sums the losses."""
     weights, total = list(network.parameters()), rate.new_zeros(())
-    optimizers, branches = [Soap([x], 0.02) for x in weights], [torch.cuda.Stream() for _ in range(3)]
+    optimizers, branches = [Soap([x], decay) for x in weights], [torch.cuda.Stream() for _ in range(3)]
 
     def gradients(weights, columns):
         batch = deck.kind(*columns)
@@ -72,7 +72,7 @@ def recorded(network, deck, floor, chosen, rate, compiled):
     return graph, optimizers, total
 
 
-def replayed(network, deck, steps, rng, rate, floor, compiled=False, refresh=100):
+def replayed(network, deck, steps, rng, rate, floor, decay, compiled=False, refresh=100):
     """Record a step, and return a function that trains the network.
 
     Up to eight of those can run at once on threads. More would share torch's 32 streams, and so their workspaces.
@@ -82,7 +82,7 @@ def replayed(network, deck, steps, rng, rate, floor, compiled=False, refresh=100
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         chosen, current = torch.zeros(1, dtype=torch.long, device="cuda"), torch.zeros((), device="cuda")
-        graph, optimizers, total = recorded(network, deck, floor, chosen, current, compiled)
+        graph, optimizers, total = recorded(network, deck, floor, chosen, current, decay, compiled)
     order = np.concatenate([rng.permutation(deck.count) for _ in range(steps // deck.count + 1)]).tolist()
 
     def run():

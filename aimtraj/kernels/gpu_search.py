@@ -1,21 +1,21 @@
 """The twin of `cells.search` in Triton: each warp searches around one row."""
 
-from typing import Any
-
 import triton
 import triton.language as tl
+from triton.language import tensor as Value  # Triton evaluates annotations, and allows only its own types
 
+OPTIONS = {"enable_fp_fusion": True}  # of every launch: Triton warns if it is not told
 _WARP = tl.constexpr(32)
 
 
 @triton.jit
-def _along(x: Any, y: Any, z: Any, column: Any) -> Any:
+def _along(x: Value, y: Value, z: Value, column: Value) -> Value:
     """One component of a vector times a 3 by 3 matrix."""
     return x * tl.load(column) + y * tl.load(column + 3) + z * tl.load(column + 6)
 
 
 @triton.jit
-def _span(x: Any, y: Any, z: Any, scale: Any, shape: Any, cutoff: Any, periodic: Any) -> Any:
+def _span(x: Value, y: Value, z: Value, scale: Value, shape: Value, cutoff: Value, periodic: Value) -> Value:
     """Along an axis: the first cell within reach, the one after the last, and the size of the grid."""
     middle, reach, size = _along(x, y, z, scale), cutoff * tl.load(scale + 9), tl.load(shape).to(tl.int32)
     low, high = tl.floor(middle - reach).to(tl.int32), tl.floor(middle + reach).to(tl.int32) + 1
@@ -23,13 +23,13 @@ def _span(x: Any, y: Any, z: Any, scale: Any, shape: Any, cutoff: Any, periodic:
 
 
 @triton.jit
-def _fold(place: Any, size: Any) -> Any:
+def _fold(place: Value, size: Value) -> Value:
     cell = (place % size + size) % size
     return cell, ((place - cell) // size).to(tl.float64)
 
 
 @triton.jit
-def _offsets(axis: Any, step: Any, slots: Any, mask: Any, origin: Any) -> Any:
+def _offsets(axis: Value, step: Value, slots: Value, mask: Value, origin: Value) -> Value:
     high = origin.to(tl.float32)
     low = (origin - high).to(tl.float32)
     return (tl.load(axis + slots, mask) - high) + (tl.load(axis + 3 * step + slots, mask) - low)
@@ -37,24 +37,24 @@ def _offsets(axis: Any, step: Any, slots: Any, mask: Any, origin: Any) -> Any:
 
 @triton.jit(do_not_specialize=["step", "start", "half", "fill"])
 def search(
-    xyz: Any,
-    starts: Any,
-    first_cells: Any,
-    shapes: Any,
-    boxes: Any,
-    scales: Any,
-    ids: Any,
-    slots: Any,
-    frames: Any,
-    ends: Any,
-    centres: Any,
-    neighbours: Any,
-    vectors: Any,
-    step: Any,
-    cutoff: Any,
-    start: Any,
-    half: Any,
-    fill: Any,
+    xyz: Value,
+    starts: Value,
+    first_cells: Value,
+    shapes: Value,
+    boxes: Value,
+    scales: Value,
+    ids: Value,
+    slots: Value,
+    frames: Value,
+    ends: Value,
+    centres: Value,
+    neighbours: Value,
+    vectors: Value,
+    step: Value,
+    cutoff: Value,
+    start: Value,
+    half: Value,
+    fill: Value,
 ) -> None:
     """Count the edges of row `start + k` into `ends[k + 1]`, or if `fill` write them from `ends[k]` on.
 

@@ -62,7 +62,7 @@ class Search:
         """The same for kernels."""
         import torch
 
-        from aimtraj.kernels.gpu_search import search
+        from aimtraj.kernels.gpu_search import OPTIONS, search
 
         xyz = self._arrays[0]
         ends = xyz.new_zeros(stop - start + 1, dtype=torch.int32)
@@ -71,7 +71,7 @@ class Search:
             found = Lists(ends, ends.new_empty(size), ends.new_empty(size), xyz.new_empty(size, 4))
             with torch.cuda.device_of(xyz):
                 search[stop - start,](
-                    *self._arrays, *found, xyz.shape[1], float(cutoff), start, int(half), fill, num_warps=1
+                    *self._arrays, *found, xyz.shape[1], float(cutoff), start, int(half), fill, num_warps=1, **OPTIONS
                 )
             return found
 

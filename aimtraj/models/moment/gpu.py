@@ -1,15 +1,22 @@
 """The twins of the primitives in Triton. A tile is some rows or pairs, by channels."""
 
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import torch
 import triton
 import triton.language as tl
+from triton.language import tensor as Value  # Triton evaluates annotations, and allows only its own types
 
+from aimtraj.kernels.gpu_search import OPTIONS
 from aimtraj.models.moment import primitives, shapes, weights
 from aimtraj.models.moment.weights import Layer, PairHead
 
-_harmonics, _spline_weights, _fade = map(triton.jit, (shapes.harmonics, shapes.spline_weights, shapes.fade))
+# Triton's interpreter, on which the tests run, wants `tl` among a function's globals.
+_harmonics, _spline_weights, _fade = (
+    triton.jit(FunctionType(shape.__code__, {"tl": tl, "Any": Value, "__name__": shapes.__name__}))
+    for shape in (shapes.harmonics, shapes.spline_weights, shapes.fade)
+)
 _FIRST_KNOT, _KNOT_SPACING, _KNOTS = map(tl.constexpr, (weights.FIRST_KNOT, weights.KNOT_SPACING, weights.KNOTS))
 _SIGNAL, _TRANSFER, _FADE = map(tl.constexpr, (weights.LARGEST_SIGNAL, weights.LARGEST_TRANSFER, weights.PAIR_FADE))
 _ROWS, _PAIRS, _CHANNELS = tl.constexpr(16), tl.constexpr(64), tl.constexpr(32)  # in a tile
@@ -35,7 +42,7 @@ class Moments(NamedTuple):
 def _(edges: Neighbourhood, start: int, stop: int, messages: Any, layer: Layer) -> Moments:
     n, (_, parts, width) = stop - start, messages.shape
     moments, grid = messages.new_empty(n, 9, width), (triton.cdiv(n, _ROWS.value), width // _CHANNELS.value)
-    _gather[grid](*edges, messages, layer.radial, moments, layer.cutoff, start, n, parts, width)
+    _gather[grid](*edges, messages, layer.radial, moments, layer.cutoff, start, n, parts, width, **OPTIONS)
     return Moments(moments)
 
 
@@ -44,7 +51,9 @@ def _(moments: Moments, features: Any, mix: Any) -> Any:
     (n, size), width = features.shape, mix.shape[1]
     found = features.new_empty(n, size + 4 * width)
     found[:, :size] = features
-    _invariants[triton.cdiv(n, _PAIRS.value), width // _CHANNELS.value](moments.values, mix, found, n, size, width)
+    _invariants[triton.cdiv(n, _PAIRS.value), width // _CHANNELS.value](
+        moments.values, mix, found, n, size, width, **OPTIONS
+    )
     return found
 
 
@@ -53,7 +62,7 @@ def _(moments: Moments, gates: Any, send: Any) -> Any:
     n, (orders, width, sent) = len(gates), send.shape
     messages = gates.new_empty(n, (orders + 1) ** 2, sent)
     grid = triton.cdiv(n, _PAIRS.value), sent // _CHANNELS.value
-    _compose[grid](moments.values, gates, send, messages, n, orders, width, sent)
+    _compose[grid](moments.values, gates, send, messages, n, orders, width, sent, **OPTIONS)
     return messages
 
 
@@ -62,27 +71,27 @@ def _(edges: Neighbourhood, messages: Any, head: PairHead) -> tuple[Any, Any]:
     n, width = len(edges.centres), messages.shape[2]
     shared, transfer = (torch.empty_like(edges.centres, dtype=messages.dtype) for _ in range(2))
     sizes = n, width, triton.next_power_of_2(width)
-    _pair_head[triton.cdiv(n, _PAIRS.value),](*edges[1:], messages, *head, shared, transfer, *sizes)
+    _pair_head[triton.cdiv(n, _PAIRS.value),](*edges[1:], messages, *head, shared, transfer, *sizes, **OPTIONS)
     return shared, transfer
 
 
 @triton.jit
-def _dot(x: Any, matrix: Any, total: Any) -> Any:
+def _dot(x: Value, matrix: Value, total: Value) -> Value:
     return tl.dot(x, matrix, total, input_precision="tf32x3")  # three products on tensor cores, as exact as float32
 
 
 @triton.jit
-def _bound(x: Any, limit: Any) -> Any:
+def _bound(x: Value, limit: Value) -> Value:
     return tl.minimum(tl.maximum(x, -limit), limit)
 
 
 @triton.jit
-def _silu(x: Any) -> Any:
+def _silu(x: Value) -> Value:
     return x * tl.sigmoid(x)
 
 
 @triton.jit
-def _edge(vectors: Any, e: Any, both_radii: Any) -> Any:
+def _edge(vectors: Value, e: Value, both_radii: Value) -> Value:
     """The direction, the distance, the first knot of the splines and their weights."""
     distance = tl.load(vectors + 4 * e + 3)
     place = tl.minimum(tl.maximum((distance - both_radii - _FIRST_KNOT) / _KNOT_SPACING, 0.0), _KNOTS - 2.001)
@@ -91,23 +100,23 @@ def _edge(vectors: Any, e: Any, both_radii: Any) -> Any:
 
 
 @triton.jit
-def _spline(table: Any, step: Any, w: Any) -> Any:
+def _spline(table: Value, step: Value, w: Value) -> Value:
     return tl.load(table) * w[0] + tl.load(table + step) * w[1] + tl.load(table + 2 * step) * w[2]
 
 
 @triton.jit(do_not_specialize=["start", "n"])
 def _gather(
-    ends: Any,
-    centres: Any,
-    neighbours: Any,
-    vectors: Any,
-    radii: Any,
-    messages: Any,
-    radial: Any,
-    moments: Any,
-    cutoff: Any,
-    start: Any,
-    n: Any,
+    ends: Value,
+    centres: Value,
+    neighbours: Value,
+    vectors: Value,
+    radii: Value,
+    messages: Value,
+    radial: Value,
+    moments: Value,
+    cutoff: Value,
+    start: Value,
+    n: Value,
     parts: tl.constexpr,
     width: tl.constexpr,
 ) -> None:
@@ -146,13 +155,13 @@ def _gather(
 
 
 @triton.jit
-def _atom_tile(n: Any) -> Any:
+def _atom_tile(n: Value) -> Value:
     rows = tl.minimum(tl.program_id(0) * _PAIRS + tl.arange(0, _PAIRS), n - 1)[:, None]
     return rows, (tl.program_id(1) * _CHANNELS + tl.arange(0, _CHANNELS))[None, :]
 
 
 @triton.jit
-def _mixed(moments: Any, m: Any, columns: Any, width: tl.constexpr, mixed_width: tl.constexpr) -> Any:
+def _mixed(moments: Value, m: Value, columns: Value, width: tl.constexpr, mixed_width: tl.constexpr) -> Value:
     """Component `m` of some rows' moments, times some columns of a matrix."""
     total, k = tl.zeros((_PAIRS, _CHANNELS), tl.float32), tl.arange(0, _CHANNELS)
     for at in tl.static_range(0, width, _CHANNELS):
@@ -162,7 +171,7 @@ def _mixed(moments: Any, m: Any, columns: Any, width: tl.constexpr, mixed_width:
 
 
 @triton.jit(do_not_specialize=["n"])
-def _invariants(moments: Any, mix: Any, found: Any, n: Any, size: tl.constexpr, width: tl.constexpr) -> None:
+def _invariants(moments: Value, mix: Value, found: Value, n: Value, size: tl.constexpr, width: tl.constexpr) -> None:
     rows, channels = _atom_tile(n)
     moments += rows * 9 * width
     own, out = moments + channels, found + rows * (size + 4 * width) + size + channels
@@ -182,11 +191,11 @@ def _invariants(moments: Any, mix: Any, found: Any, n: Any, size: tl.constexpr, 
 
 @triton.jit(do_not_specialize=["n"])
 def _compose(
-    moments: Any,
-    gates: Any,
-    send: Any,
-    messages: Any,
-    n: Any,
+    moments: Value,
+    gates: Value,
+    send: Value,
+    messages: Value,
+    n: Value,
     orders: tl.constexpr,
     width: tl.constexpr,
     sent: tl.constexpr,
@@ -202,7 +211,13 @@ def _compose(
 
 @triton.jit
 def _send(
-    moments: Any, gate: Any, send: Any, messages: Any, order: tl.constexpr, width: tl.constexpr, sent: tl.constexpr
+    moments: Value,
+    gate: Value,
+    send: Value,
+    messages: Value,
+    order: tl.constexpr,
+    width: tl.constexpr,
+    sent: tl.constexpr,
 ) -> None:
     """Store the 3 or 5 components of one order: mixed, gated and bounded in length."""
     columns = send + (order - 1) * width * sent
@@ -220,19 +235,19 @@ def _send(
 
 @triton.jit(do_not_specialize=["n"])
 def _pair_head(
-    centres: Any,
-    neighbours: Any,
-    vectors: Any,
-    radii: Any,
-    messages: Any,
-    cutoff: Any,
-    radial: Any,
-    decay: Any,
-    matrix: Any,
-    readout: Any,
-    shared: Any,
-    transfer: Any,
-    n: Any,
+    centres: Value,
+    neighbours: Value,
+    vectors: Value,
+    radii: Value,
+    messages: Value,
+    cutoff: Value,
+    radial: Value,
+    decay: Value,
+    matrix: Value,
+    readout: Value,
+    shared: Value,
+    transfer: Value,
+    n: Value,
     width: tl.constexpr,
     padded: tl.constexpr,
 ) -> None:
