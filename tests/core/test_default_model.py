@@ -16,6 +16,24 @@ def test_water_and_ethane_look_right():
     assert not water.outside_domain.any() and not ethane.outside_domain.any()
 
 
+@pytest.mark.parametrize(
+    ("ion", "charge", "distance", "expected"), [(12, 2, 2.1, 1.8), (20, 2, 2.4, 1.8), (30, 2, 2.1, 1.5)]
+)
+def test_a_hydrated_cation_takes_a_little_charge_from_its_shell(ion, charge, distance, expected):
+    axes = np.vstack([np.eye(3), -np.eye(3)])
+    shell = [
+        [distance * axis, *((distance + 0.59) * axis + side * np.roll(axis, 1) for side in (0.76, -0.76))]
+        for axis in axes
+    ]
+    p = aimtraj.predict([ion, *[8, 1, 1] * 6], np.vstack([np.zeros(3), *shell]), charge)
+    assert p.charges[0] == pytest.approx(expected, abs=0.1)
+
+
+def test_heavier_halogens_draw_less_charge():
+    charges = [aimtraj.predict(*from_smiles(f"{halogen}C")).charges[0] for halogen in ("F", "Cl", "Br", "I")]
+    assert (np.diff(charges) > 0.05).all()
+
+
 def test_a_strained_structure_is_less_certain():
     numbers, positions, _ = water_box((2, 2, 2))
     relaxed, crushed = (aimtraj.predict(numbers, scale * positions, 0) for scale in (1, 0.68))

@@ -97,6 +97,11 @@ def test_type_numbers_need_elements(run, ref):
     assert_same(run("xyz/lammps_types.xyz", elements={1: "O", 2: "H"}), ref)
 
 
+def test_a_calcium_ion_is_no_alpha_carbon(run):
+    r = run("elements/calcium_only.gro", groups=None)
+    assert r.charges[0, 6] == pytest.approx(1.9, abs=0.15)
+
+
 @pytest.mark.parametrize("name", ["cut_mid_frame", "cut_missing_last_line", "cut_mid_number"])
 def test_a_cut_xyz_keeps_its_whole_frames(run, ref, name):
     with pytest.warns(AimtrajWarning, match=f"{name}.xyz is cut short in frame 2"):
@@ -109,8 +114,7 @@ def test_a_cut_xyz_keeps_its_whole_frames(run, ref, name):
         ("xyz/order_changes.xyz", "frame 1: atom 0 is H.*same order"),
         ("xyz/overlap.xyz", "atom [16] .*overlap.*duplicate"),
         ("xyz/units_nm.xyz", r"atom \d.*not nm"),
-        ("elements/calcium_only.gro", "lacks Ca, and atom 6"),
-        ("elements/ions.gro", "lacks Ca, Ni, Zn, Cd, Hg"),
+        ("elements/ions.gro", "lacks Ni, Cd, Hg"),
         ("elements/united_atom_methanol.gro", "hydrogens are missing on atom 0"),
     ],
 )
