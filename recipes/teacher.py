@@ -9,7 +9,8 @@ from aimtraj.models.moment.network import interact
 from aimtraj.models.moment.primitives import dense, embed, geometry, pair_head
 from aimtraj.models.moment.weights import assemble
 from aimtraj.training.examples import Example, prepare
-from aimtraj.training.moment import MomentNetwork, Shape, Values, staged
+from aimtraj.training.gradients import link
+from aimtraj.training.moment import MomentNetwork, Shape, Values
 from recipes.structures.dynamics import calculator
 
 SHAPE = Shape(elements=(1, 6, 7, 8, 9, 11, 12, 15, 16, 17, 19, 20, 30, 35, 53))
@@ -54,7 +55,7 @@ class Teacher(MomentNetwork):
             }
         )
 
-    def forward(self, batch, near=None):
+    def forward(self, batch):
         arrays, species, n = self.arrays(), self.species[batch.numbers], len(batch.numbers)
         for name, value in self.modulations.items():
             key = name.replace("/", ".")
@@ -64,8 +65,8 @@ class Teacher(MomentNetwork):
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
         typical = (pairs.splines @ self.typical[:, 0]).exp()
         surprise = ((batch.orders + 0.1 * typical) / typical).log()
-        splines = torch.cat([pairs.splines, *(pairs.splines * x[:, None] for x in (batch.orders, 0.5 * surprise))], 1)
-        *stages, [(pairs, _, _)] = staged(pairs._replace(splines=splines), self.shape.cutoffs, n, near)
+        splines = [pairs.splines * x[:, None] for x in (torch.ones(1), batch.orders, 0.5 * surprise)]
+        pairs = link(pairs._replace(splines=torch.cat(splines, 1)))
 
         hints = (batch.hints - self.means[species]) * self.gains[species]
         hydrogen = (batch.numbers == 1)[:, None]
@@ -73,11 +74,11 @@ class Teacher(MomentNetwork):
         features = features.addmm(torch.cat([hints * hydrogen, hints * ~hydrogen], 1), self.hints)
         scalars = dense(features, weights.send, False, None)
         messages = torch.cat([scalars[:, None], batch.dipoles[:, :, None] * self.dipoles], 1)
-        for layer, [part] in zip(weights.layers, stages, strict=True):
-            features, messages = interact(*part, features, messages, layer)
+        for layer in weights.layers:
+            features, messages = interact(pairs, 0, n, features, messages, layer)
         shared, transfer = pair_head(pairs, messages, weights.pairs)
 
         ends = torch.cat([batch.first, batch.second])
         charges = batch.hints[:, 0].index_add(0, ends, torch.cat([transfer, -transfer]))
-        summed = torch.zeros_like(charges).index_add(0, ends, shared.repeat(2))
+        summed = torch.zeros(n).index_add(0, ends, shared.repeat(2))
         return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)

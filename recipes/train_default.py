@@ -113,7 +113,7 @@ def distil(output: Path = DEFAULT, steps: int = 54_000, seed: int = 0, threads: 
     teachers = [torch.load(path, weights_only=False) for path in sorted(TEACHERS.glob("*.pt"))]  # written by `teach`
     pool = [x for x in taught(teachers, read_pool()) if local(x, 0.03)]
     sources = [(training, LABELLED_ATOMS // threads), (pool, POOL_ATOMS // threads)]
-    network = train(MomentNetwork(SHAPE), sources, steps, rng, rate=6e-3, floor=3e-3, threads=threads)
+    network = train(MomentNetwork(SHAPE), sources, steps, rng, rate=5e-3, floor=3e-3, threads=threads)
     details = {"method": DEFAULT_METHOD, "training_structures": len(training), "steps": steps, "seed": seed}
     details |= {"teachers": len(teachers), "distilled_structures": len(pool)}
     units = {"charges": "e", "localization": "e"}, {"delocalization": "e"}

@@ -20,11 +20,6 @@ def batch_rows(sizes: Sequence[int], atoms: int, rng: np.random.Generator) -> It
                 chosen, size = [], 0
 
 
-def schedule(step: int, steps: int) -> float:
-    """The share of the full rate: a warm-up, and then a linear decay."""
-    return min((step + 1) / min(100, steps / 5), 1.25 * (1 - step / steps), 1)
-
-
 def fit(
     network: torch.nn.Module,
     step_loss: Callable[[int], torch.Tensor],
@@ -34,7 +29,7 @@ def fit(
     optimizer: Soap | None = None,
     done: int = 0,
 ) -> Iterator[int]:
-    """Minimise `step_loss(step)`. Yields after each step.
+    """Minimise `step_loss(step)`, with a warm-up and then a linear decay. Yields after each step.
 
     A run that resumes gives its `optimizer` and the steps that are `done`.
     """
@@ -44,5 +39,5 @@ def fit(
         network.zero_grad()
         step_loss(step).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step(rate * schedule(step, steps))
+        optimizer.step(rate * min((step + 1) / min(100, steps / 5), 1.25 * (1 - step / steps), 1))
         yield step

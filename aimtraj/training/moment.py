@@ -90,31 +90,28 @@ class MomentNetwork(torch.nn.Module):
         arrays["whitening.bias"] = torch.zeros(self.shape.features)
         return arrays
 
-    def forward(self, batch: Example, near: Sequence[int] | None = None) -> Values:
+    def forward(self, batch: Example) -> Values:
         weights: Weights = assemble(self.arrays(), list(self.shape.cutoffs))
         species, n = self.species[batch.numbers], len(batch.numbers)
         pairs = geometry(batch.first, batch.second, batch.directions, batch.distances, self.radii[species])
-        *layers, last = staged(pairs, self.shape.cutoffs, n, near)
+        *layers, last = staged(pairs, self.shape.cutoffs, n)
         features, messages = tensors.describe(weights, species, batch.reference, layers)
         taken, summed, (_, _, shared) = tensors.read_pairs(weights, messages, last)
         charges = batch.reference + taken
         return Values(charges, batch.numbers - charges - 0.5 * summed, shared, features)
 
 
-def staged(pairs: Geometry, cutoffs: Sequence[float], n: int, near: Sequence[int] | None = None) -> list[Any]:
-    """The stage of each layer and then of the pair head for `n` atoms, in the form that is fastest on their device.
-
-    Pairs in order of distance may come with how many each layer takes, `near`, so that no shape depends on a value.
-    """
-    if pairs.distances.is_cpu and near is None:
+def staged(pairs: Geometry, cutoffs: Sequence[float], n: int) -> list[Any]:
+    """The stage of each layer and then of the pair head for `n` atoms, in the form that is fastest on their device."""
+    if pairs.distances.is_cpu:
         return [[(link(pairs), 0, n)]] * len(cutoffs)
-    chosen = map(slice, near) if near else ((pairs.distances < cutoff).nonzero()[:, 0] for cutoff in cutoffs[:-1])
-    return [[(edges, 0, n)] for edges in (*(both_ways(pairs, rows) for rows in chosen), pairs)]
+    return [[(edges, 0, n)] for edges in (*(both_ways(pairs, cutoff) for cutoff in cutoffs[:-1]), pairs)]
 
 
-def both_ways(pairs: Geometry, rows: Any) -> Geometry:
-    """Some of the pairs, as edges in both directions."""
-    near = Geometry(*(column[rows] for column in pairs))
+def both_ways(pairs: Geometry, cutoff: float) -> Geometry:
+    """The pairs within a cutoff, as edges in both directions."""
+    within = (pairs.distances < cutoff).nonzero()[:, 0]
+    near = Geometry(*(column.index_select(0, within) for column in pairs))
     back = near._replace(centres=near.neighbours, neighbours=near.centres, harmonics=turned(near.harmonics))
     return Geometry(*map(torch.cat, zip(near, back, strict=True)))
 

@@ -20,12 +20,12 @@ class Soap:
         self.states: list[dict[str, Any]] = [{} for _ in self._parameters]
 
     @torch.no_grad()
-    def step(self, rate: Any) -> None:
-        """Move each parameter that has a gradient. The rate is a number, or a tensor that holds one."""
+    def step(self, rate: float) -> None:
+        """Move each parameter that has a gradient."""
         for parameter, state in zip(self._parameters, self.states, strict=True):
             if parameter.grad is not None:
                 direction = self._direction(state, parameter.grad)
-                parameter.sub_(direction.add_(parameter, alpha=self._weight_decay).mul_(rate))
+                parameter.mul_(1 - rate * self._weight_decay).add_(direction, alpha=-rate)
 
     def _direction(self, state: dict[str, Any], gradient: torch.Tensor) -> torch.Tensor:
         if not state:
@@ -39,14 +39,9 @@ class Soap:
                 covariance = g @ g.mT
                 state[side] = state[side].lerp_(covariance, 0.01) if side in state else covariance
                 if count < 4 or count % self._refresh == 0:
-                    state[f"{side} basis"] = basis(state[side]).to(g)
+                    state[f"{side} basis"] = torch.linalg.eigh(state[side].double()).eigenvectors.to(g.dtype)
             left, right = state["left basis"], state["right basis"]
             gradient, mean = left.mT @ gradient @ right, left.mT @ mean @ right
         square = state["square"].lerp_(gradient.square(), 1 - slower)
         direction = (mean / (square.sqrt() + 1e-10)).mul_((1 - slower**count) ** 0.5 / (1 - slow**count)).clamp_(-1, 1)
         return left @ direction @ right.mT if matrix else direction
-
-
-def basis(covariance: torch.Tensor) -> torch.Tensor:
-    """The eigenvectors, from the CPU, which is the faster for matrices this small."""
-    return torch.linalg.eigh(covariance.cpu().double()).eigenvectors

@@ -7,9 +7,9 @@ from aimtraj.training.examples import collate, prepare
 from aimtraj.training.qtaim import loss
 
 
-def plain(pairs, cutoffs, n, near):
+def plain(pairs, cutoffs, n):
     """The edges that a GPU is given."""
-    return [[(edges, 0, n)] for edges in (*(moment.both_ways(pairs, pairs.distances < c) for c in cutoffs[:-1]), pairs)]
+    return [[(edges, 0, n)] for edges in (*(moment.both_ways(pairs, cutoff) for cutoff in cutoffs[:-1]), pairs)]
 
 
 @pytest.mark.parametrize("gain", [1, 2.5], ids=["sane", "signals at their bounds"])
