@@ -36,16 +36,14 @@ def ordered(edges):
     return np.column_stack([centres, neighbours, vectors])[np.lexsort((vectors @ [1, 2.7, 3.1], neighbours, centres))]
 
 
-@settings(max_examples=100 if GPU else 8)
-@given(
-    st.integers(0, 10**6), st.sampled_from([0, 4, 9, 30]), st.sampled_from([1, 7, 250 if GPU else 40]), st.booleans()
-)
+@settings(max_examples=100 if GPU else 16)
+@given(st.integers(0, 10**6), st.sampled_from([0, 4, 9, 30]), st.sampled_from([1, 7, 250]), st.booleans())
 def test_the_search_matches_the_kernel_in_any_box(kernels, seed, length, n, half):
     rng = np.random.default_rng(seed)
-    n = min(n, 20 if GPU else 4) if length in (4, 9) else n
+    n = min(n, 20) if length in (4, 9) else n
     boxes = length * (np.eye(3) + rng.uniform(-0.3, 0.3, (3, 3, 3))) * [[[1]], [[0]], [[1]]]
     graph = build_graph(rng.uniform(-15, 15, (3, n, 3)) + rng.choice([0, 1e5]), boxes, np.arange(0, n, 5), (5.0,))
-    rows = len(graph.atoms) // 3, len(graph.atoms)
+    rows = len(graph.atoms) // 3, min(len(graph.atoms) // 3 + (1000 if GPU else 4), len(graph.atoms))
     found = search.Search(graph, torch.device(kernels)).edges(5.0, *rows, half)
     np.testing.assert_allclose(ordered(found), ordered(graph.edges(5.0, *rows, half)), atol=1e-4)
 
