@@ -14,12 +14,14 @@ from aimtraj.labels import read_labels
 from recipes.splits import LABELS, split
 
 PROPERTIES = ("q", "λ", "bonded δ", "δ between molecules")
-RAREST = "those with Mg, Ca, Zn or I"
-CLASSES = ("neutral CHON molecules", "neutral CHON complexes", "with F, P, S, Cl, Br, I", "ions and their clusters")
+RAREST = "any with Mg, Ca, Zn or I"
+CLASSES = ("neutral CHON molecules", "neutral CHON complexes", "with F, P, S, Cl, Br", "ions and their clusters")
 
 
 def classes(label):
-    if label.category == "reaction":
+    if {12, 20, 30, 53} & set(label.numbers.tolist()):
+        kind = RAREST
+    elif label.category == "reaction":
         kind = "bonds forming and breaking"
     elif len(label.numbers) >= 22:
         kind = "22-40 atoms"
@@ -27,7 +29,7 @@ def classes(label):
         kind = CLASSES[3]
     else:
         kind = CLASSES[2] if label.numbers.max() > 8 else CLASSES[int(label.molecule.max() > 0)]
-    return kind, *[RAREST] * bool({12, 20, 30, 53} & set(label.numbers.tolist())), "all"
+    return kind, "all"
 
 
 def compare(label, model):

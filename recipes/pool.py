@@ -37,7 +37,7 @@ def examples(rng):
                         yield hinted(Label.blank(x.numbers, x.positions, x.total_charge, x.molecule))
 
 
-def main(seed: int = 2, files: Annotated[int, typer.Option(help="Each holds about 650 structures.")] = 35) -> None:
+def main(seed: int = 2, files: Annotated[int, typer.Option(help="Each holds about 650 structures.")] = 37) -> None:
     """Write the files that are missing."""
     POOL.mkdir(parents=True, exist_ok=True)
     for index in range(files):

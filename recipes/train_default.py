@@ -107,7 +107,7 @@ def teach(seed: int = 0):
 
 
 @app.command()
-def distil(output: Path = DEFAULT, steps: int = 54_000, seed: int = 0, threads: int = 2):
+def distil(output: Path = DEFAULT, steps: int = 97_000, seed: int = 0, threads: int = 2):
     """Fit the fast network to the quantum labels, and to what the teachers say of the pool."""
     rng, training = start(seed), [x for x in examples("training") if local(x, 0.08)]
     teachers = [torch.load(path, weights_only=False) for path in sorted(TEACHERS.glob("*.pt"))]  # written by `teach`
