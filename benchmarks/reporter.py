@@ -23,7 +23,7 @@ from timing import cells, duration
 import aimtraj
 from aimtraj.demo import crown_and_water
 
-_GROUPS, _FRAMES, _BLOCKS = {"host": "resname CRW", "guest": "chainID B"}, 10, 16
+_GROUPS, _FRAMES, _BLOCKS = {"host": "resname CRW", "guest": "chainID B"}, 8, 12
 _OPTIONS = {"nonbondedMethod": app.PME, "nonbondedCutoff": 0.9 * unit.nanometer, "constraints": app.HBonds}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from aimtraj.kernels.jit import leaf
 from aimtraj.kernels.simd import LANES, load, peek, silu, store
 
-TILE = 2 * LANES  # output widths are multiples of this
+TILE = 32  # output widths are multiples of this, which is two of the widest vectors
 
 
 @leaf
@@ -23,7 +23,7 @@ def matmul(
     for r0 in range(0, rows, 4):
         # A short last tile repeats its last row.
         r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-        for c in range(0, width, TILE):
+        for c in range(0, width, 2 * LANES):
             a0, b0 = load(add, r0 * add_step + c), load(add, r0 * add_step + c + LANES)
             a1, b1 = load(add, r1 * add_step + c), load(add, r1 * add_step + c + LANES)
             a2, b2 = load(add, r2 * add_step + c), load(add, r2 * add_step + c + LANES)

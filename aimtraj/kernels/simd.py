@@ -1,4 +1,4 @@
-"""A vector of 16 float32 lanes for numba, which LLVM maps onto whatever registers the processor has.
+"""A vector of float32 lanes for numba: 16 with AVX-512, and elsewhere 8, since 16 would not stay in the registers.
 
 numba's own vectoriser keeps no accumulators in registers across a sparse loop and cannot compress a list.
 Vectors take + - * / with each other and with numbers. Loads and stores take a flat, unchecked offset into a
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -20,7 +20,8 @@ from aimtraj.kernels.jit import inline
 
 intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument of each call
 
-LANES = 16
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+LANES = 16 if "+avx512f" in _FEATURES else 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 _BITS = ir.VectorType(ir.IntType(1), LANES)
@@ -28,7 +29,7 @@ _BITS = ir.VectorType(ir.IntType(1), LANES)
 
 class _VectorType(types.Type):
     def __init__(self) -> None:
-        super().__init__("float32x16")
+        super().__init__(f"float32x{LANES}")
 
 
 _VECTOR = _VectorType()
@@ -87,7 +88,9 @@ def _emit_less(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _emit_total(builder: Any, a: Any) -> Any:
-    return _call(builder, "llvm.vector.reduce.fadd.v16f32", ir.FloatType(), ir.FloatType()(0), a, fastmath=["fast"])
+    return _call(
+        builder, f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType(), ir.FloatType()(0), a, fastmath=["fast"]
+    )
 
 
 def _emit_power_of_two(builder: Any, a: Any) -> Any:
@@ -96,12 +99,12 @@ def _emit_power_of_two(builder: Any, a: Any) -> Any:
 
 
 splat = _unary(lambda _, a: a)
-sqrt = _unary(lambda builder, a: _call(builder, "llvm.sqrt.v16f32", _FLOATS, a))
+sqrt = _unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, a))
 total = _unary(_emit_total, types.float32)
 less = _binary(_emit_less, types.int64)  # one bit for each lane
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_round = _unary(lambda builder, a: _call(builder, "llvm.rint.v16f32", _FLOATS, a))
+_round = _unary(lambda builder, a: _call(builder, f"llvm.rint.v{LANES}f32", _FLOATS, a))
 _power_of_two = _unary(_emit_power_of_two)
 
 
@@ -116,7 +119,7 @@ def _is_packed(array: Any) -> bool:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 numbers from `offset` on."""
+    """The vector from `offset` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, values), typ=_FLOATS, align=4)
@@ -137,7 +140,7 @@ def peek(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """Write 16 numbers from `offset` on."""
+    """Write a vector from `offset` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _pointer(context, builder, signature, values), align=4)
@@ -149,10 +152,17 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 def compress(_: Any, vector: Any, mask: Any) -> Any:
     """The lanes whose bit is set, moved to the front."""
 
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if LANES == 8 and "+avx2" in _FEATURES:  # LLVM would move the lanes one by one, through memory
+            orders = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
+            table = context.insert_const_bytes(builder.module, orders.tobytes(), "compress")
+            at = builder.gep(table, [builder.shl(builder.and_(values[1], values[1].type(255)), values[1].type(3))])
+            kind = ir.VectorType(ir.IntType(8), 8)
+            order = builder.load(builder.bitcast(at, kind.as_pointer()), typ=kind, align=1)
+            return _call(builder, "llvm.x86.avx2.permps", _FLOATS, values[0], builder.zext(order, _INTS))
         bits = builder.bitcast(builder.trunc(values[1], ir.IntType(LANES)), _BITS)
         rest = ir.Constant(_FLOATS, ir.Undefined)
-        return _call(builder, "llvm.experimental.vector.compress.v16f32", _FLOATS, values[0], bits, rest)
+        return _call(builder, f"llvm.experimental.vector.compress.v{LANES}f32", _FLOATS, values[0], bits, rest)
 
     return _VECTOR(_VECTOR, types.int64), generate
 
@@ -182,6 +192,6 @@ def silu(x: Any) -> Any:
 @register_jitable
 def aligned(size: int) -> NDArray[np.float32]:
     """An empty array that starts on a cache line, where vector loads are twice as fast."""
-    memory = np.empty(size + LANES, np.float32)
+    memory = np.empty(size + 16, np.float32)
     skip = (-np.int64(memory.ctypes.data) % 64) // 4
     return memory[skip : skip + size]

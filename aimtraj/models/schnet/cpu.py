@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from aimtraj.kernels.cells import DISTANCE, FIELD, FOUND_SIZE, ID, search
 from aimtraj.kernels.jit import kernel, leaf, twin
-from aimtraj.kernels.matmul import TILE
 from aimtraj.kernels.simd import LANES, aligned, load, peek, splat, store
 from aimtraj.models.heads.fused import copy_row
 from aimtraj.models.heads.primitives import linear
@@ -60,7 +59,7 @@ def _convolve_row(edges: Surroundings, row: int, sent: Any, out: Any, to: int) -
         store(found, 2 * FIELD + e, 2 / 3 + t * t * (t * 0.5 - 1.0))
         store(found, DISTANCE + e, 2 / 3 + u * u * (u * 0.5 - 1.0))
         store(found, FOUND_SIZE + e, t * t * t * (1 / 6))
-    for c in range(0, width, TILE):
+    for c in range(0, width, 2 * LANES):
         left = right = splat(0.0)
         for e in range(n):
             at, other = int(peek(found, e)) * width + c, int(peek(found, ID + e)) * width + c
