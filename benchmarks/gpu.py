@@ -16,8 +16,10 @@ from trajectories import analyse, liquid, tiled
 import aimtraj
 from aimtraj.labels import read_labels
 
+CORES = f"{os.process_cpu_count()} cores"
 
-def row(work, atoms, ours, theirs, peer=f"{os.process_cpu_count()} cores"):
+
+def row(work, atoms, ours, theirs, peer=CORES):
     rates = [f"{atoms / seconds / 1e6:.3g} million a second" for seconds in (ours, theirs)]
     cells(f"{work}, atom-frames", rates[0], peer, rates[1], f"{theirs / ours:.3g} times as fast", "10 million")
 
